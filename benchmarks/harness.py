@@ -1,0 +1,99 @@
+"""What every benchmark shares: inputs, side-by-side timing and peak memory.
+
+A suite is a module with `TITLE`, a docstring that gives its method, and a generator `cases()`
+of `Race` and `Figure`.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(
+    os.environ.get("COUNTERPOISE_DATA", Path(__file__).resolve().parents[2] / "shared/data")
+)
+
+
+@dataclass
+class Race:
+    """One job done by us and by each peer."""
+
+    method: str
+    data: str
+    ours: Callable[[], object]
+    peers: dict[str, Callable[[], object]]
+    warm: bool = True
+    """Whether to discard a first call of ours, which may load or compile kernels."""
+
+
+@dataclass
+class Figure:
+    """A measurement that is not a race, such as peak memory. `measure` returns it as text."""
+
+    method: str
+    data: str
+    measure: Callable[[], str]
+
+
+def blobs(rows, columns, ratio, *, classes=2, seed=0, dtype=np.float64):
+    """Shuffled unit Gaussians whose centres lie 2 apart; class 0 is `ratio` times each other."""
+    rng = np.random.default_rng(seed)
+    rare = max(2, round(rows / (ratio + classes - 1)))
+    y = np.zeros(rows, np.int64)
+    y[: rare * (classes - 1)] = np.repeat(np.arange(1, classes), rare)
+    rng.shuffle(y)
+    centres = rng.normal(size=(classes, columns))
+    centres *= 2 / np.linalg.norm(centres, axis=1, keepdims=True)
+    centres[0] = 0
+    X = rng.standard_normal((rows, columns), dtype=dtype)
+    X[y > 0] += centres[y[y > 0]].astype(dtype)
+    return X, y
+
+
+def real(name):
+    """`cover` or `skin` as a float array and labels."""
+    import pandas as pd
+
+    table = pd.read_parquet(DATA / f"{name}.parquet")
+    y = table.pop("target").to_numpy()
+    return np.ascontiguousarray(table, dtype=np.float64), y
+
+
+def seconds(job, budget=0.5):
+    """The best time among as many runs as fit in `budget` seconds, and at least one."""
+    best, deadline = np.inf, time.perf_counter() + budget
+    while True:
+        start = time.perf_counter()
+        job()
+        stop = time.perf_counter()
+        best = min(best, stop - start)
+        if stop > deadline:
+            return best
+
+
+def peak_bytes(setup, job):
+    """How far `job` raises resident memory above where `setup` left it, in a new process (Linux).
+
+    Both are source code. `setup` should run the job once on a few rows, to load the kernels.
+    """
+    script = f"""
+from benchmarks.harness import blobs, real
+def resident(field):
+    status = open("/proc/self/status").read()
+    return int(status.split(field + ":")[1].split()[0]) * 1024
+{setup}
+import ctypes, gc
+gc.collect()
+ctypes.CDLL(None).malloc_trim(0)
+open("/proc/self/clear_refs", "w").write("5")
+before = resident("VmRSS")
+{job}
+print(resident("VmHWM") - before)
+"""
+    root = Path(__file__).resolve().parents[1]
+    return int(subprocess.check_output([sys.executable, "-c", script], cwd=root).split()[-1])

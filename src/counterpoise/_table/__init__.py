@@ -1,0 +1,1 @@
+"""Files and containers to typed columns, labels to codes, and back."""
