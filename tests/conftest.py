@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -24,3 +25,8 @@ def shared():
         return path
 
     return find
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("compiled") and os.environ.get("NUMBA_DISABLE_JIT") == "1":
+        pytest.skip("too heavy with the JIT off")
