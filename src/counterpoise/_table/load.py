@@ -1,0 +1,173 @@
+"""A file as features and labels, with the place of each row and notes on how it was read."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from counterpoise._table.cells import Kind, Spelling
+from counterpoise._table.read import open_sheet
+from counterpoise._table.roles import Roles, find_roles
+from counterpoise._table.sheet import FilePath, Key, Sheet, counted, listed, quoted
+from counterpoise._table.target import choose_target, read_labels, single_out
+from counterpoise._table.typed import type_columns
+from counterpoise._types import Ints
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The labelled rows of a file. Every per-row member has the same length and order."""
+
+    X: Any
+    """A pandas frame of features, without the target and the dropped, id and constant columns."""
+    y: Any
+    """A pandas series of labels as spelled (whole numbers as integers); None for new rows."""
+    table: Any
+    """`X` with its id and constant columns too, in the file's order."""
+    target: str
+    target_guessed: bool
+    positive: Any
+    """The label in `y` that the user singled out, or None."""
+    roles: Roles
+    unlabelled: int
+    """How many rows were left out for having no label."""
+    notes: tuple[str, ...]
+    """How the file was read, in sentences for the user. The commands print all of them."""
+    sheet: Sheet
+    """The same rows as the file spelled them."""
+    kinds: dict[str, Kind]
+    spelling: Spelling
+
+    @property
+    def positions(self) -> Ints:
+        """Each row's line in a text file, or its row in a sheet or Parquet file, from 1."""
+        return self.sheet.positions
+
+    @property
+    def unit(self) -> str:
+        """The word for a position: "line" or "row"."""
+        return self.sheet.unit
+
+    def to_dict(self) -> dict[str, Any]:
+        """How the file was read, for JSON."""
+        return {
+            "name": self.sheet.file,
+            "format": self.sheet.format,
+            "target": self.target,
+            "target_guessed": self.target_guessed,
+            "unlabelled_rows": self.unlabelled,
+            "position_unit": self.unit,
+            "features": {name: self.kinds[name].type for name in self.X.columns},
+            "id_columns": list(self.roles.ids),
+            "constant_columns": list(self.roles.constants),
+            "notes": list(self.notes),
+        }
+
+
+def load_dataset(
+    path: FilePath,
+    *,
+    target: Key | None = None,
+    positive: Any = None,
+    drop: Key | Iterable[Key] = (),
+    categorical: Key | Iterable[Key] = (),
+    missing: Any = (),
+    decimal: str | None = None,
+    dates: str | None = None,
+    **layout: Any,
+) -> Dataset:
+    """Read a labelled file. The options are those of `read_table`, `target` and `positive`."""
+    sheet = open_sheet(path, **layout)
+    spelling = Spelling.of(missing, decimal, dates)
+    dropped, declared = sheet.find_all(drop), sheet.find_all(categorical)
+    name, guessed = choose_target(sheet, target, dropped)
+    y, label_notes = read_labels(sheet, name, spelling, guessed, name in declared)
+    notes = [*sheet.notes, *label_notes]
+    if unlabelled := len(sheet) - len(y):
+        sheet = sheet.take(y.index.to_numpy())
+    y, positive, merged = single_out(y.reset_index(drop=True), positive)
+
+    names = [column for column in sheet.columns if column != name and column not in dropped]
+    table, kinds, type_notes = type_columns(sheet, names, spelling, categorical=declared)
+    found = find_roles(table)
+    roles = replace(found, ids=tuple(column for column in found.ids if column not in declared))
+    X = table.drop(columns=roles.aside)
+    if X.shape[1] == 0:
+        raise ValueError(
+            " ".join([f"{sheet.file} has no feature beside {quoted(name)}.", *roles.notes()])
+        )
+    _refuse_infinities(X, sheet)
+    notes += [*merged, *type_notes, *roles.notes()]
+    if dropped:
+        notes.append(f"Dropped: {listed(dropped)}.")
+    return Dataset(
+        X,
+        y,
+        table,
+        name,
+        guessed,
+        positive,
+        roles,
+        unlabelled,
+        tuple(notes),
+        sheet,
+        kinds,
+        spelling,
+    )
+
+
+def load_like(path: FilePath, like: Dataset, **layout: Any) -> Dataset:
+    """Read new rows to score: `X` has the columns of `like.X`, in its order and typed as they were.
+
+    Every row is kept and `y` is None, whether or not the file has the target. `table` also holds
+    the id columns that the file has. `layout` is `sheet`, `header`, `separator` and `encoding`.
+    """
+    sheet = _name_like(open_sheet(path, **layout), like)
+    if absent := [name for name in like.X.columns if name not in sheet.columns]:
+        raise ValueError(f"{sheet.file} lacks {listed(absent)}, which {like.sheet.file} has.")
+    names = [name for name in like.table.columns if name in like.X or name in like.roles.ids]
+    names = [name for name in names if name in sheet.columns]
+    ids = [name for name in names if name in like.roles.ids]
+    known = {name: like.kinds[name] for name in like.X.columns}
+    table, kinds, notes = type_columns(sheet, names, like.spelling, categorical=ids, like=known)
+    X = table[list(like.X.columns)]
+    _refuse_infinities(X, sheet)
+    return replace(
+        like,
+        X=X,
+        y=None,
+        table=table,
+        roles=Roles(tuple(ids)),
+        unlabelled=0,
+        notes=(*sheet.notes, *notes),
+        sheet=sheet,
+        kinds=kinds,
+    )
+
+
+def _name_like(sheet: Sheet, like: Dataset) -> Sheet:
+    """Give the columns the earlier file's names: by name in any case, or failing names, by order."""
+    names = list(like.sheet.columns)
+    if sheet.header is not None and like.sheet.header is not None:
+        matches = {sheet.named(name): name for name in names}
+        names = [matches.get(name, name) for name in sheet.columns]
+    elif len(sheet.columns) == len(names) - 1:
+        names.remove(like.target)
+    elif len(sheet.columns) != len(names):
+        raise ValueError(
+            f"{sheet.file} has {counted(len(sheet.columns), 'column')} and {like.sheet.file} has "
+            f"{len(names)}. Without column names, they must match apart from the target."
+        )
+    return replace(sheet, columns=dict(zip(names, sheet.columns.values(), strict=True)))
+
+
+def _refuse_infinities(X: Any, sheet: Sheet) -> None:
+    for name, column in X.items():
+        if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy())).any():
+            row = int(infinite.argmax())
+            cell = str(sheet.columns[name][row].as_py()).strip()
+            raise ValueError(
+                f"Column {quoted(name)} holds infinity on {sheet.where(row)}, so no distance can "
+                f"be measured. Fix the cell, or pass --missing={quoted(cell)}."
+            )

@@ -1,0 +1,75 @@
+"""Columns that say nothing about a row's class: identifiers and constants."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "rownumber"}
+_FEWEST_ROWS = 20
+"""In a shorter table, values may all differ or count upward by chance."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Names of the columns to set aside."""
+
+    ids: tuple[Any, ...] = ()
+    constants: tuple[Any, ...] = ()
+
+    @property
+    def aside(self) -> list[Any]:
+        return [*self.ids, *self.constants]
+
+    def notes(self) -> list[str]:
+        kinds = {"identifiers": self.ids, "constant": self.constants}
+        return [
+            f"Set aside as {kind}: {', '.join(repr(name) for name in names)}."
+            for kind, names in kinds.items()
+            if names
+        ]
+
+
+def find_roles(frame: Any) -> Roles:
+    """Find the id and constant columns of a pandas frame.
+
+    An id is text that is nearly all distinct, whole numbers that count the rows, or mostly
+    distinct values under a name such as `customer_id`. A column with one value and some missing
+    cells is not constant, since whether it is filled may matter.
+    """
+    ids, constants = [], []
+    for name, column in frame.items():
+        if _is_constant(column):
+            constants.append(name)
+        elif _is_id(str(name), column.dropna()):
+            ids.append(name)
+    return Roles(tuple(ids), tuple(constants))
+
+
+def _is_constant(column: Any) -> bool:
+    return all(part.nunique(dropna=False) <= 1 for part in (column.iloc[:100], column))
+
+
+def _is_id(name: str, values: Any) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name) or [""]
+    named = (
+        bool(_ID_WORDS & {words[-1].lower(), "".join(words).lower()}) or words[0].lower() == "id"
+    )
+    # "Body mass index" and "piano key" are measurements.
+    named &= len(words) == 1 or words[-1].lower() not in {"index", "key"}
+    kind, enough = values.dtype.kind, len(values) >= _FEWEST_ROWS
+    if kind in "iuf":
+        numbers = values.to_numpy()
+        if kind == "f" and (numbers != np.round(numbers)).any():
+            return False
+        if named:
+            return bool(values.nunique() > len(values) / 2)
+        # Rows without a label may have been taken out of the count.
+        steps = np.diff(numbers)
+        return enough and bool((steps > 0).all() and (steps == 1).mean() >= 0.9)
+    if kind != "O" or pd.api.types.infer_dtype(values) not in {"string", "categorical"}:
+        return False
+    share = values.nunique() / len(values)
+    return bool(share > 0.5 if named else enough and share >= 0.95)
