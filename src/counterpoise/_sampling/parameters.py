@@ -1,0 +1,72 @@
+"""Checks of samplers' parameters, and their warnings."""
+
+import inspect
+import math
+import threading
+import warnings
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+
+class ParameterError(ValueError, TypeError):
+    """A parameter has a wrong type or value. It is both errors, as in scikit-learn."""
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise ParameterError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    if not isinstance(value, Real) or not (math.isfinite(value) and low <= float(value) <= high):
+        raise ParameterError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if np.ndim(value) != 0 or value not in list(choices):
+        raise ParameterError(f"{name} must be one of {list(choices)}, not {value!r}.")
+
+
+def check_methods(name: str, value: Any, *methods: str) -> None:
+    if not all(hasattr(value, method) for method in methods):
+        wanted = " and ".join(methods)
+        raise ParameterError(f"{name} must be an estimator with {wanted}, not {value!r}.")
+
+
+_per_thread = threading.local()
+
+
+def borrow_random_state(seed: Any) -> np.random.RandomState:
+    """As `check_random_state`, but for an integer it is valid only until this thread's next call.
+
+    Making a RandomState costs many times more than seeding one, and more than resampling a small
+    table. Finish drawing before calling anything that may run another sampler.
+    """
+    if not isinstance(seed, Integral):
+        try:
+            return check_random_state(seed)  # type: ignore[no-any-return]
+        except ValueError as error:
+            raise ParameterError(
+                f"random_state must be None, a whole number or a RandomState, not {seed!r}."
+            ) from error
+    if not 0 <= int(seed) < 2**32:
+        raise ParameterError(f"random_state must be from 0 to 2**32 - 1, not {seed}.")
+    if not hasattr(_per_thread, "state"):
+        _per_thread.state = np.random.RandomState(0)
+    state: np.random.RandomState = _per_thread.state
+    state.seed(int(seed))
+    return state
+
+
+def warn(message: str) -> None:
+    """Warn at the line of the caller's own code."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("counterpoise."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, UserWarning, stacklevel=level)

@@ -1,0 +1,68 @@
+"""Plain arrays for samplers that build their own output, and the way back."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from counterpoise._sampling.plan import is_pandas
+from counterpoise._sampling.recipes import dense
+from counterpoise._sampling.targets import is_one_hot
+from counterpoise._table.columns import is_sparse
+
+
+def as_plain(X: Any, accept_sparse: bool = True) -> Any:
+    """A numeric copy, so that the sampler cannot change the caller's table."""
+    return check_array(X, accept_sparse=["csr", "csc"] if accept_sparse else False, copy=True)
+
+
+def restore_table(values: Any, like: Any) -> Any:
+    """Put a table into the kind of container that `like` is."""
+    if isinstance(like, list):
+        return dense(values).tolist()
+    if not hasattr(like, "columns") or values.shape[1] != like.shape[1]:
+        return values
+    import narwhals as nw
+
+    columns = dense(values).T
+    if is_pandas(like):
+        parts = [_like_series(cells, like.iloc[:, j]) for j, cells in enumerate(columns)]
+        return type(like)(dict(enumerate(parts))).set_axis(like.columns, axis=1)
+    frame = nw.from_native(like, eager_only=True)
+    named = {
+        name: nw.from_native(_like_series(cells, frame[name].to_native()), series_only=True)
+        for name, cells in zip(frame.columns, columns, strict=True)
+    }
+    return nw.from_dict(named, backend=nw.get_native_namespace(frame)).to_native()
+
+
+def restore_target(labels: Any, like: Any) -> Any:
+    """Put 1-d labels into the container and encoding that `like` has."""
+    labels = np.asarray(labels)
+    if is_one_hot(like):
+        original = like if is_sparse(like) else np.asarray(like)
+        rows = (labels[:, None] == np.arange(original.shape[1])).astype(original.dtype)
+        return type(like)(rows) if is_sparse(like) else restore_table(rows, like)
+    if np.ndim(like) == 2:
+        return restore_table(labels[:, None], like)
+    if isinstance(like, list):
+        return labels.tolist()
+    return _like_series(labels, like)
+
+
+def _like_series(values: Any, like: Any) -> Any:
+    """Take the dtype of `like` too, unless that would change a value."""
+    import narwhals as nw
+
+    series = nw.from_native(like, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        return values
+    fits = True
+    if values.dtype.kind in "iuf" and (series.dtype.is_integer() or series.dtype == nw.Boolean):
+        with np.errstate(invalid="ignore"):
+            fits = bool((values.astype(series.drop_nulls().to_numpy().dtype) == values).all())
+    if is_pandas(like):
+        made = type(like)(values, name=like.name)
+        return made.astype(like.dtype) if fits else made
+    made = nw.new_series(series.name, values, backend=nw.get_native_namespace(series))
+    return (made.cast(series.dtype) if fits else made).to_native()
