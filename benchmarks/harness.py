@@ -11,12 +11,19 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 DATA = Path(
     os.environ.get("COUNTERPOISE_DATA", Path(__file__).resolve().parents[2] / "shared/data")
 )
+
+
+class Timed(NamedTuple):
+    """What a job returns when it has timed itself, as one that runs in another program must."""
+
+    seconds: float
 
 
 @dataclass
@@ -69,9 +76,9 @@ def seconds(job, budget=0.5):
     best, deadline = np.inf, time.perf_counter() + budget
     while True:
         start = time.perf_counter()
-        job()
+        result = job()
         stop = time.perf_counter()
-        best = min(best, stop - start)
+        best = min(best, result.seconds if isinstance(result, Timed) else stop - start)
         if stop > deadline:
             return best
 

@@ -12,6 +12,7 @@ from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from counterpoise._types import Array
 
@@ -42,6 +43,11 @@ lean_kernel = _compiler(_nrt=False)
 
 summing_kernel = _compiler(fastmath={"reassoc", "contract"})
 """A kernel whose sums may be reordered, so that they vectorise. NaN keeps its meaning."""
+
+
+def inner_kernel(function: Function) -> Function:
+    """A lean kernel that only other kernels call. It has no Python entry, so it compiles sooner."""
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
 def read_only(array: Array) -> Array:

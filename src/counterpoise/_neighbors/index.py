@@ -1,0 +1,114 @@
+"""What a search structure must answer, and how the tree answers it."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from counterpoise._compute import run_tasks, spans
+from counterpoise._neighbors import walk
+from counterpoise._neighbors.lanes import LANES, pack, unpack
+from counterpoise._neighbors.points import Points
+from counterpoise._neighbors.tree import FILLED, build_tree
+from counterpoise._progress import stage
+from counterpoise._types import Array, Floats, Ints, Mask, Rows
+
+STAGE = "Searching neighbours"
+_TASK_WORK = 10**11
+"""Cell comparisons in one task if nothing is pruned: about a second, so that Ctrl-C is heard."""
+_THREAD_WORK = 3 * 10**6
+"""Less work than this is done before a thread could start."""
+_TASK_PAIRS = 2**16
+
+
+class Query(NamedTuple):
+    """The k nearest (sign 1) or farthest (-1) rows that are, or are not, of the target class.
+
+    With k = 0, the rows nearer than `radii`, which has an entry for each row of the table.
+    """
+
+    target: int
+    same: bool
+    k: int
+    sign: float = 1.0
+    radii: Floats | None = None
+
+
+Receiver = Callable[[Rows, Ints, Rows, Ints], None]
+"""Takes some queries' rows; pairs of (place in those rows, target row); and counts surely inside."""
+
+
+class Index(Protocol):
+    """Finds supersets of neighbours. `chosen` marks the queries among the leaders; None is all."""
+
+    def vote(self, chosen: Mask | None, rules: Ints, verdicts: Floats) -> None: ...
+
+    def gather(self, chosen: Mask | None, query: Query, receive: Receiver) -> None: ...
+
+
+class TreeIndex:
+    def __init__(self, points: Points, labels: Ints, counts: Ints, copies: Ints, threads: int):
+        self.tree, self.factor = build_tree(points, labels, counts, copies, threads)
+        self.threads = threads
+
+    def vote(self, chosen: Mask | None, rules: Ints, verdicts: Floats) -> None:
+        k = int(rules[:, :2].max())
+
+        def work(leaves: Ints, masks: Array) -> None:
+            walk.vote(self.tree, walk.new_packet(self.tree, k), leaves, masks, rules, verdicts)
+
+        self._spread(work, chosen, most_leaves=2**12)
+
+    def gather(self, chosen: Mask | None, query: Query, receive: Receiver) -> None:
+        tree, k = self.tree, query.k
+
+        def work(leaves: Ints, masks: Array, room: int = 0) -> None:
+            rows = tree.rows[leaves].reshape(-1)[unpack(masks)]
+            packet = walk.new_packet(tree, k, room or len(rows) * (2 * k + 4))
+            radii = np.empty(0) if query.radii is None else query.radii[rows] * self.factor
+            inside = np.zeros(len(rows), np.int64)
+            size = walk.gather(
+                tree, packet, leaves, masks, query.target, query.same, query.sign, k, radii, inside
+            )
+            if size <= packet.pairs.shape[1]:
+                receive(rows, packet.pairs[0, :size], packet.pairs[1, :size], inside)
+            elif not room:
+                work(leaves, masks, max(8 * _TASK_PAIRS, tree.rows.size))
+            else:  # Vast ties: take fewer queries at a time, so that memory stays bounded.
+                for half in _halves(leaves, masks):
+                    work(*half, room)
+
+        self._spread(work, chosen, most_leaves=_TASK_PAIRS // (LANES * (k + 1)))
+
+    def _spread(
+        self, work: Callable[[Ints, Array], None], chosen: Mask | None, most_leaves: int
+    ) -> None:
+        """Run `work` over the packets that hold a chosen row."""
+        tree = self.tree
+        masks = tree.masks[:, FILLED]
+        if chosen is not None:
+            masks = masks & pack(chosen[tree.rows])
+        leaves = masks.nonzero()[0]
+        masks = masks[leaves]
+        packet_work = LANES * tree.blocks.size
+        threads = self.threads if len(leaves) * packet_work > _THREAD_WORK else 1
+        size = min(most_leaves, _TASK_WORK // packet_work)
+        if threads > 1:
+            size = min(size, len(leaves) // (8 * threads) + 2)
+        tasks = spans(len(leaves), size)
+        advance = stage(STAGE, len(tasks))
+
+        def run(span: tuple[int, int]) -> None:
+            work(leaves[span[0] : span[1]], masks[span[0] : span[1]])
+            advance()
+
+        run_tasks(run, tasks, threads)
+
+
+def _halves(leaves: Ints, masks: Array) -> Iterator[tuple[Ints, Array]]:
+    if len(leaves) > 1:
+        yield from zip(np.array_split(leaves, 2), np.array_split(masks, 2), strict=True)
+    else:
+        flags = unpack(masks)
+        early = flags & (flags.cumsum() <= flags.sum() // 2)
+        yield from ((leaves, pack(early)), (leaves, pack(flags & ~early)))

@@ -1,0 +1,102 @@
+"""Operations on 64 lanes at once: one leaf of the tree, or one packet of queries.
+
+Each function's numpy body is its meaning, and runs when the JIT is off. Inside a kernel, numba
+emits the vector code of `vector_code` in its place, which keeps a leaf's sums in registers. A set
+of lanes is a 64-bit mask.
+"""
+
+import numpy as np
+
+from counterpoise._neighbors import vector_code
+from counterpoise._neighbors.vector_code import LANES, compiled_as
+from counterpoise._types import Array, Floats, Ints, Mask
+
+Lanes = np.uint64
+NO_LANES = np.uint64(0)
+
+
+def pack(flags: Mask) -> Array:
+    """One mask for each run of 64 flags."""
+    return np.packbits(flags, bitorder="little").view("<u8")
+
+
+def unpack(masks: Array) -> Mask:
+    return np.unpackbits(masks.view(np.uint8), bitorder="little").view(np.bool_)
+
+
+def _total(steps: Floats, n_squared: int, caps: Floats) -> Floats:
+    """Sum over columns: squares for the first `n_squared`, capped sizes for the rest."""
+    capped = np.minimum(np.abs(steps[n_squared:]), caps[n_squared:, None])
+    total: Floats = np.square(steps[:n_squared]).sum(axis=0) + capped.sum(axis=0)
+    return total
+
+
+@compiled_as(vector_code.only, "uint64")
+def only(lane: int) -> Lanes:
+    return np.uint64(1 << int(lane))
+
+
+@compiled_as(vector_code.first, "int64")
+def first(lanes: Lanes) -> int:
+    return (int(lanes) & -int(lanes)).bit_length() - 1
+
+
+@compiled_as(vector_code.count, "int64")
+def count(lanes: Lanes) -> int:
+    return int(lanes).bit_count()
+
+
+@compiled_as(vector_code.at_most, "uint64")
+def at_most(values: Floats, row: int, limit: float) -> Lanes:
+    return Lanes(pack(values[row] <= np.float32(limit))[0])
+
+
+@compiled_as(vector_code.equal, "uint64")
+def equal(values: Ints, row: int, wanted: int) -> Lanes:
+    return Lanes(pack(values[row] == wanted)[0])
+
+
+@compiled_as(vector_code.extreme("fmin"), "float32")
+def least(values: Floats, row: int) -> float:
+    return float(values[row].min())
+
+
+@compiled_as(vector_code.extreme("fmax"), "float32")
+def greatest(values: Floats, row: int) -> float:
+    return float(values[row].max())
+
+
+@compiled_as(vector_code.smallest, "int64")
+def smallest(values: Floats, row: int, lanes: Lanes) -> int:
+    """Which of `lanes` holds the smallest value."""
+    return int(np.where(unpack(np.array([lanes])), values[row], np.inf).argmin())
+
+
+@compiled_as(vector_code.reaching, "uint64")
+def reaching(
+    queries: Floats, boxes: Floats, node: int, n_squared: int, caps: Floats, sign: float,
+    reach: Floats,
+) -> Lanes:  # fmt: skip
+    """The queries whose reach touches a node's box. With sign -1, distances are negated."""
+    low, high = boxes[node, :, :, None]
+    gaps = np.maximum(np.maximum(sign * (low - queries), sign * (queries - high)), 0)
+    return Lanes(pack(sign * _total(gaps, n_squared, caps) <= reach)[0])
+
+
+@compiled_as(vector_code.leaf_sums(1), "none")
+def sums_for_one(
+    blocks: Floats, leaf: int, queries: Floats, batch: Ints, n_squared: int, caps: Floats,
+    sign: float, sums: Floats,
+) -> None:  # fmt: skip
+    """Distances from the batch's first query to the leaf's 64 points."""
+    sums[0] = sign * _total(blocks[leaf] - queries[batch[0], :, None], n_squared, caps)
+
+
+@compiled_as(vector_code.leaf_sums(4), "none")
+def sums_for_four(
+    blocks: Floats, leaf: int, queries: Floats, batch: Ints, n_squared: int, caps: Floats,
+    sign: float, sums: Floats,
+) -> None:  # fmt: skip
+    """The same for four queries, which share each load of the leaf."""
+    for place in range(4):
+        sums_for_one(blocks, leaf, queries, batch[place:], n_squared, caps, sign, sums[place:])

@@ -1,0 +1,259 @@
+"""R, R_aug, ImR and ImR_aug: the share of rows whose neighbours are mostly of another class."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+
+from counterpoise._neighbors import Space
+from counterpoise._neighbors.ties import hypergeometric_tail
+from counterpoise._table.columns import to_columns
+from counterpoise._table.labels import Labels, to_labels
+from counterpoise._types import Array, Floats, Ints
+
+MEASURES = ("r", "r_aug", "imr", "imr_aug")
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """The four measures, from 0 (the classes are apart) to 1 (every row is among enemies).
+
+    Attributes
+    ----------
+    r, r_aug, imr, imr_aug : float
+    by_class : pandas.DataFrame
+        For each label: its ``rows``, its class-sized ``k``, and the share of it that overlaps
+        with the common k (``r``) and with its own (``imr``).
+    by_row : pandas.DataFrame
+        For each row, under the table's index: its ``label``, and the probability that it
+        overlaps, as ``r`` and ``imr``. That is 0 or 1 unless a tie decides it.
+    """
+
+    r: float
+    r_aug: float
+    imr: float
+    imr_aug: float
+    k: int = field(repr=False)
+    classes: Array = field(repr=False)
+    counts: Ints = field(repr=False)
+    shares: Floats = field(repr=False)
+    """The overlapping share of each class: one row with the common k, one with the class's own."""
+    _tabulate_rows: Callable[[], Any] = field(repr=False)
+
+    @classmethod
+    def from_shares(
+        cls, shares: Floats, classes: Array, counts: Ints, k: int, by_row: Callable[[], Any]
+    ) -> "Overlap":
+        rarity = 1 / counts
+        r, imr = (shares @ counts / counts.sum()).tolist()
+        r_aug, imr_aug = (shares @ rarity / rarity.sum()).tolist()
+        return cls(r, r_aug, imr, imr_aug, k, classes, counts, shares, by_row)
+
+    @cached_property
+    def by_class(self) -> Any:
+        import pandas as pd
+
+        sized = class_sized_k(self.k, self.counts)
+        columns = {"rows": self.counts, "k": sized, "r": self.shares[0], "imr": self.shares[1]}
+        return pd.DataFrame(columns, index=pd.Index(self.classes, name="label"))
+
+    @cached_property
+    def by_row(self) -> Any:
+        return self._tabulate_rows()
+
+    def to_dict(self) -> dict[str, float]:
+        """The four measures by name."""
+        return {name: getattr(self, name) for name in MEASURES}
+
+
+@dataclass(frozen=True, eq=False)
+class _RowTable:
+    """Builds `Overlap.by_row` on demand, so that a plain measurement never imports pandas."""
+
+    labels: Labels
+    plain: Floats
+    sized: Floats
+    index: Any
+
+    def __call__(self) -> Any:
+        import pandas as pd
+
+        label = self.labels.classes[self.labels.codes]
+        return pd.DataFrame({"label": label, "r": self.plain, "imr": self.sized}, index=self.index)
+
+
+def class_sized_k(k: int, counts: Ints) -> Ints:
+    """ceil(k |C| / |largest class|) for each class."""
+    # Integer ceiling: k * n / m in floats can land just above a whole number.
+    sizes: Ints = -(-k * counts // counts.max())
+    return sizes
+
+
+def voting_rules(k: int, theta: float | None, counts: Ints) -> tuple[Ints, Ints, int]:
+    """Each class's own k and the enemies that make its rows overlap; then the same for k itself."""
+    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+        raise ValueError(f"k must be a whole number of at least 1, not {k!r}.")
+    if k >= (n_rows := counts.sum()):
+        raise ValueError(
+            f"The table has {n_rows} rows, too few for k={k} neighbours: at least {k + 1} are "
+            "needed. Lower k."
+        )
+    sizes = class_sized_k(k, counts)
+    if theta is None:
+        return sizes, sizes // 2 + 1, k // 2 + 1
+    if not isinstance(theta, Real) or not 0 <= theta < k:
+        raise ValueError(f"theta must be at least 0 and below k={k}, not {theta!r}.")
+    share = Fraction(str(theta)) / int(k)
+    return sizes, np.array([int(share * size) + 1 for size in sizes.tolist()]), int(theta) + 1
+
+
+def overlap_in(
+    space: Space, labels: Labels, k: int = 7, theta: float | None = None, index: Any = None
+) -> Overlap:
+    """The measures of a table that is already a Space."""
+    sizes, needed, plain_needed = voting_rules(k, theta, labels.counts)
+    plain = space.vote(None, k, plain_needed)
+    sized = plain.copy()
+    smaller = (sizes < k).take(labels.codes).nonzero()[0]
+    if len(smaller):
+        sized[smaller] = space.vote(smaller, sizes, needed)
+    sums = np.array([_sum_by_class(labels, plain), _sum_by_class(labels, sized)])
+    by_row = _RowTable(labels, plain, sized, index)
+    return Overlap.from_shares(sums / labels.counts, labels.classes, labels.counts, k, by_row)
+
+
+def _sum_by_class(labels: Labels, chances: Floats) -> Floats:
+    some = (chances > 0).nonzero()[0]
+    return np.bincount(labels.codes[some], chances[some], len(labels.counts))
+
+
+def shuffled_overlap(labels: Labels, k: int = 7, theta: float | None = None) -> Overlap:
+    """What the measures average when labels are shuffled: their value if features say nothing.
+
+    A row's neighbours are then a random draw from the other rows, so no shuffling is needed.
+    """
+    counts = labels.counts
+    sizes, needed, plain_needed = voting_rules(k, theta, counts)
+    least, draws = np.full((2, len(counts)), plain_needed), np.full((2, len(counts)), k)
+    least[1], draws[1] = needed, sizes
+    shares = hypergeometric_tail(least, draws, counts.sum() - counts, counts.sum() - 1)
+    by_row = _RowTable(labels, shares[0, labels.codes], shares[1, labels.codes], None)
+    return Overlap.from_shares(shares, labels.classes, counts, k, by_row)
+
+
+def measure_overlap(
+    X: Any,
+    y: Any,
+    *,
+    k: int = 7,
+    theta: float | None = None,
+    scale: str | None = None,
+    metric: str = "euclidean",
+    categorical: Iterable[Any] | None = None,
+    n_jobs: int | None = None,
+) -> Overlap:
+    """Measure class overlap four ways, overall, by class and by row.
+
+    A row overlaps when more than `theta` of its `k` nearest rows are of another class. R weights
+    the classes' overlapping shares by their size, and R_aug by one over their size. ImR and
+    ImR_aug do the same, with k and theta shrunk in proportion to each class's size. Rows tied at
+    the k-th distance share the remaining places, so the order of the rows never matters.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, or pandas, polars, Arrow or Dask table
+        Numbers, categories, dates and missing cells.
+    y : array-like
+        Two or more classes, with any labels.
+    k : int, default=7
+        Neighbours of each row.
+    theta : float, default=k/2
+        A row overlaps when it has more enemies than this.
+    scale : {"standard", "minmax", "robust"}, optional
+        How to scale number columns. By default they are used as given.
+    metric : {"euclidean", "manhattan", "cosine"}, default="euclidean"
+    categorical : list of names or positions, optional
+        Number columns to treat as categories. Text and category columns always are.
+    n_jobs : int, optional
+        Threads. By default all cores, or this worker's share of them inside joblib.
+
+    Returns
+    -------
+    Overlap
+
+    References
+    ----------
+    R is from Oh (2011), R_aug from Borsos, Lemnaru and Potolea (2018), and ImR and ImR_aug from
+    the paper named in the manual's page on overlap.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, progression = load_diabetes(return_X_y=True)
+    >>> overlap = measure_overlap(X, progression > 265)
+    >>> round(overlap.r, 2), round(overlap.imr_aug, 2)
+    (0.1, 0.56)
+    """
+    columns = to_columns(X, categorical=categorical)
+    labels = to_labels(y, len(columns))
+    space = Space(columns, labels.codes, scale=scale, metric=metric, n_jobs=n_jobs)
+    space.counts = labels.counts
+    return overlap_in(space, labels, k, theta, X.index if hasattr(X, "iloc") else None)
+
+
+class _Options(TypedDict, total=False):
+    metric: str
+    categorical: Iterable[Any] | None
+    n_jobs: int | None
+
+
+def r_value(
+    X: Any, y: Any, *, k: int = 7, theta: float | None = None, scale: str | None = None,
+    **options: Unpack[_Options],
+) -> float:  # fmt: skip
+    """The share of all rows that overlap. Takes the arguments of `measure_overlap`.
+
+    >>> r_value([[0], [1], [3], [4], [9], [11]], [0, 0, 0, 1, 0, 0], k=1)
+    0.333...
+    """
+    return measure_overlap(X, y, k=k, theta=theta, scale=scale, **options).r
+
+
+def r_aug(
+    X: Any, y: Any, *, k: int = 7, theta: float | None = None, scale: str | None = None,
+    **options: Unpack[_Options],
+) -> float:  # fmt: skip
+    """R with each class weighted by one over its size. Takes the arguments of `measure_overlap`.
+
+    >>> r_aug([[0], [1], [3], [4], [9], [11]], [0, 0, 0, 1, 0, 0], k=1)
+    0.866...
+    """
+    return measure_overlap(X, y, k=k, theta=theta, scale=scale, **options).r_aug
+
+
+def imr(
+    X: Any, y: Any, *, k: int = 7, theta: float | None = None, scale: str | None = None,
+    **options: Unpack[_Options],
+) -> float:  # fmt: skip
+    """R with k in proportion to each class's size. Takes the arguments of `measure_overlap`.
+
+    >>> imr([[0], [1], [2], [3], [4], [5], [8], [9]], [0, 0, 0, 0, 0, 0, 1, 1], k=3)
+    0.0
+    """
+    return measure_overlap(X, y, k=k, theta=theta, scale=scale, **options).imr
+
+
+def imr_aug(
+    X: Any, y: Any, *, k: int = 7, theta: float | None = None, scale: str | None = None,
+    **options: Unpack[_Options],
+) -> float:  # fmt: skip
+    """ImR with each class weighted by one over its size. Takes the arguments of `measure_overlap`.
+
+    >>> imr_aug([[0], [1], [2], [3], [4], [5], [7], [10]], [0, 0, 0, 0, 0, 0, 1, 1], k=3)
+    0.375
+    """
+    return measure_overlap(X, y, k=k, theta=theta, scale=scale, **options).imr_aug
