@@ -18,12 +18,6 @@ def fit_labels(y: Any, n_rows: int | None = None) -> Labels:
     return to_labels(y, n_rows)
 
 
-def count_rows(X: Any) -> int:
-    if hasattr(X, "shape"):
-        return int(X.shape[0])
-    return len(X if hasattr(X, "__len__") else np.asarray(X))
-
-
 def check_number(value: Any, name: str, low: float, high: float = np.inf) -> float:
     if not isinstance(value, Real) or not (low <= float(value) <= high and np.isfinite(value)):
         limits = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
@@ -107,6 +101,25 @@ def check_priors(priors: Any, classes: Sequence[Any], name: str = "priors") -> F
     values = per_class(priors, classes, name)
     shares: Floats = values / values.sum()
     return shares
+
+
+def probability_table(proba: Any, name: str = "proba") -> Floats:
+    """A column for each class, from those or from the probabilities of the second of two."""
+    table = _as_floats(proba, name)
+    if table.ndim == 1:
+        table = np.column_stack([1 - table, table])
+    if table.ndim != 2 or table.shape[1] < 2 or not len(table):
+        raise ValueError(
+            f"{name} must have rows, and a column for each class, but has shape {np.shape(proba)}."
+        )
+    proper = (table >= 0).all(axis=1) & (np.abs(table.sum(axis=1) - 1) <= 0.01 * table.shape[1])
+    if not proper.all():
+        row = proper.argmin()
+        raise ValueError(
+            f"{name} must hold probabilities that sum to 1, but row {row} is "
+            f"{np.asarray(proba)[row]}. Pass the output of predict_proba."
+        )
+    return table
 
 
 def _as_floats(values: Any, name: str) -> Floats:

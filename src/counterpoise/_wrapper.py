@@ -1,0 +1,196 @@
+"""What classifiers that wrap another classifier share: fitting it, weighted or not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils.validation import has_fit_parameter
+
+from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
+from counterpoise._table.columns import is_sparse
+from counterpoise._table.labels import Labels
+from counterpoise._types import Array, Floats, Ints, Rows
+
+_MOST_REPEATS = 100
+"""Repeating rows may grow a table this many times, or to a million rows if that is more."""
+
+
+class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """X goes to the inner estimator as it came, so it may be whatever that one takes."""
+
+    estimator: Any
+    estimator_: Any
+    classes_: Array
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns the inner estimator was fitted on."""
+        return int(self.estimator_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The names of those columns."""
+        names: Array = self.estimator_.feature_names_in_
+        return names
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
+        tags.input_tags = inner.input_tags
+        if tags.classifier_tags and inner.classifier_tags:
+            tags.classifier_tags.multi_class = inner.classifier_tags.multi_class
+            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
+        return tags
+
+
+@dataclass(frozen=True)
+class Training:
+    """The arguments of a `fit`, kept together so that they follow their rows."""
+
+    X: Any
+    labels: Labels
+    weights: Floats | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def checked(cls, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> "Training":
+        if not hasattr(X, "shape") and not hasattr(X, "__len__"):
+            X = np.asarray(X)
+        labels = fit_labels(y, _length(X))
+        if sample_weight is not None:
+            sample_weight = check_weights(sample_weight, len(labels.codes))
+            class_totals(labels, sample_weight)
+        return cls(X, labels, sample_weight, params)
+
+    def __len__(self) -> int:
+        return len(self.labels.codes)
+
+    @property
+    def y(self) -> Array:
+        return self.labels.classes.take(self.labels.codes)
+
+    @property
+    def totals(self) -> Floats:
+        """Each class's rows, or their weight."""
+        return class_totals(self.labels, self.weights)
+
+    def take(self, rows: Rows) -> "Training":
+        return self.follow(rows, take_rows(self.X, rows))
+
+    def follow(self, rows: Rows, X: Any) -> "Training":
+        """`X`, with the labels, weights and per-row parameters of `rows`."""
+        codes, classes = self.labels.codes[rows], self.labels.classes
+        labels = Labels(codes, classes, np.bincount(codes, minlength=len(classes)))
+        params = {
+            name: take_rows(value, rows) if _length(value) == len(self) else value
+            for name, value in self.params.items()
+        }
+        return Training(X, labels, None if self.weights is None else self.weights[rows], params)
+
+
+def take_rows(X: Any, rows: Rows) -> Any:
+    return _safe_indexing(indexable(X)[0] if is_sparse(X) else X, rows)
+
+
+def _length(value: Any) -> int | None:
+    if getattr(value, "shape", ()):
+        return int(value.shape[0])
+    return len(value) if isinstance(value, list | tuple) or hasattr(value, "to_pylist") else None
+
+
+def fit_clone(estimator: Any, training: Training) -> tuple[Any, Floats]:
+    """Fit a clone, repeating rows if it takes no weights. Also gives the class totals it saw."""
+    params = training.params
+    if training.weights is not None:
+        if names := weight_names(estimator):
+            params = dict.fromkeys(names, training.weights) | params
+        else:
+            rows = np.repeat(np.arange(len(training)), _repeats(training, estimator))
+            repeated = training.take(rows)
+            return fit_clone(
+                estimator, Training(repeated.X, repeated.labels, None, repeated.params)
+            )
+    # The weights are addressed to each step by name, which routing would refuse.
+    with config_context(enable_metadata_routing=False if params else None):
+        model = clone(estimator)
+        model.fit(training.X, training.y, **params)
+    return model, training.totals
+
+
+def weight_names(estimator: Any) -> list[str]:
+    """The arguments of `fit` that carry row weights: none if the final model takes no weights."""
+    if hasattr(estimator, "steps"):
+        if not weight_names(estimator.steps[-1][1]):
+            return []
+        return [
+            f"{step}__{name}"
+            for step, part in estimator.steps
+            if hasattr(part, "fit") and not hasattr(part, "fit_resample")
+            for name in weight_names(part)
+        ]
+    if has_fit_parameter(estimator, "sample_weight"):
+        return ["sample_weight"]
+    # A search hands its arguments on. Repeated rows would leak across its folds.
+    parameters = signature(estimator.fit).parameters.values()
+    if hasattr(estimator, "estimator") and any(p.kind is p.VAR_KEYWORD for p in parameters):
+        return weight_names(estimator.estimator)
+    return []
+
+
+def whole_numbers(weights: Floats, labels: Labels) -> Floats:
+    """Whole weights as they are; others rounded, in units of the lightest.
+
+    So that one tiny weight cannot swell the table, the unit is at least a tenth of the lightest
+    class's median.
+    """
+    rounded = np.round(weights)
+    if np.allclose(weights, rounded, rtol=1e-9, atol=0):
+        return rounded
+    counted, codes = weights[weights > 0], labels.codes[weights > 0]
+    typical = min(np.median(counted[codes == code]) for code in range(len(labels.classes)))
+    return np.floor(weights / max(counted.min(), typical / 10) + 0.5 + 1e-9)
+
+
+def _repeats(training: Training, estimator: Any) -> Ints:
+    weights = whole_numbers(check_weights(training.weights, len(training)), training.labels)
+    if weights.sum() > max(_MOST_REPEATS * len(weights), 1e6):
+        raise ValueError(
+            f"{type(estimator).__name__} takes no sample_weight, and repeating rows by their "
+            f"weights would turn {len(weights):,} rows into {weights.sum():,.0f}. Use smaller "
+            "weights, or an estimator that takes sample_weight."
+        )
+    return weights.astype(np.intp)
+
+
+def inner_models(model: Any) -> Iterator[Any]:
+    """A fitted model, then whatever predicts for it: a last step, a search's winner, and so on."""
+    if isinstance(model, FrozenEstimator):
+        yield from inner_models(model.estimator)
+        return
+    yield model
+    if hasattr(model, "steps"):
+        yield from inner_models(model.steps[-1][1])
+    elif hasattr(model, "best_estimator_"):
+        yield from inner_models(model.best_estimator_)
+
+
+def assumed_rates(model: Any, totals: Floats) -> Floats:
+    """The class rates behind the probabilities of a model fitted on classes of these sizes."""
+    *_, last = inner_models(model)
+    class_weight = getattr(last, "class_weight", None)
+    if hasattr(last, "class_log_prior_"):
+        totals = np.exp(last.class_log_prior_)
+    elif getattr(last, "priors", None) is not None:
+        totals = np.asarray(getattr(last, "priors_", last.priors), np.float64)
+    elif isinstance(class_weight, str):
+        totals = np.ones(len(totals))
+    elif class_weight is not None:
+        totals = totals * per_class(class_weight, last.classes_.tolist(), "class_weight", 1.0)
+    rates: Floats = totals / totals.sum()
+    return rates

@@ -1,0 +1,311 @@
+"""Remedies that leave the model alone: new class priors, and cutoffs from costs."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.utils.validation import check_is_fitted
+
+from counterpoise._arguments import check_count, check_number, check_priors, probability_table
+from counterpoise._calibration import shift_priors
+from counterpoise._types import Array, Floats
+from counterpoise._wrapper import Training, Wrapper, assumed_rates, fit_clone, inner_models
+
+__all__ = [
+    "PriorAdjustedClassifier",
+    "adjust_priors",
+    "cost_cutoff",
+    "estimate_priors",
+    "with_cost_cutoff",
+]
+
+
+def adjust_priors(proba: Any, from_priors: Any, to_priors: Any) -> Floats:
+    """Move probabilities from one set of class rates to another.
+
+    The result is proportional to ``proba * to_priors / from_priors``. It is exact when the
+    probabilities were calibrated and only the rates differ, not what each class looks like.
+
+    Parameters
+    ----------
+    proba : array-like of shape (n_rows, n_classes) or (n_rows,)
+        Class probabilities, or those of the second of two classes.
+    from_priors, to_priors : "balanced", list, dict or float
+        The rates that `proba` assumes, and the ones wanted. A list follows the columns, and is
+        rescaled to sum to 1. A dict's keys are a data frame's column names, or else positions.
+        With two classes, one number is the rate of the second.
+
+    Returns
+    -------
+    ndarray
+        The new probabilities, in the shape of `proba`.
+
+    References
+    ----------
+    .. [1] M. Kuhn and K. Johnson, "Remedies for severe class imbalance", Applied Predictive
+       Modeling, 2013.
+
+    Examples
+    --------
+    >>> adjust_priors([0.5, 0.95], from_priors="balanced", to_priors=0.05).round(3)
+    array([0.05, 0.5 ])
+    """
+    table = probability_table(proba)
+    classes = _class_names(proba, table)
+    old = _old_priors(from_priors, classes)
+    shifted = shift_priors(table, old, _priors(to_priors, classes, "to_priors"))
+    return shifted[:, 1] if np.ndim(proba) == 1 else shifted
+
+
+def estimate_priors(
+    proba: Any, from_priors: Any, *, tol: float = 1e-8, max_iter: int = 10_000
+) -> Floats:
+    """Estimate the class rates of unlabelled rows, by expectation maximisation.
+
+    The rates are set to the mean probabilities, and the probabilities adjusted to the rates, until
+    neither moves. The estimate is only as good as the probabilities' calibration.
+
+    Parameters
+    ----------
+    proba : array-like of shape (n_rows, n_classes) or (n_rows,)
+        A model's probabilities for the unlabelled rows, as in `adjust_priors`.
+    from_priors : "balanced", list, dict or float
+        The rates that the model assumes, usually those of its training rows.
+    tol : float, default=1e-8
+        Stop when no rate moves by more than this.
+    max_iter : int, default=10000
+        The most rounds; a warning says if they were too few.
+
+    Returns
+    -------
+    ndarray of shape (n_classes,)
+        The rates under which the rows are most likely.
+
+    References
+    ----------
+    .. [1] M. Saerens, P. Latinne and C. Decaestecker, "Adjusting the outputs of a classifier to
+       new a priori probabilities: a simple procedure", Neural Computation 14(1), 2002.
+
+    Examples
+    --------
+    >>> estimate_priors([0.9] * 26 + [0.1] * 74, from_priors="balanced").round(3)
+    array([0.8, 0.2])
+    """
+    table = probability_table(proba)
+    classes = _class_names(proba, table)
+    check_number(tol, "tol", 0)
+    rates = _old_priors(from_priors, classes)
+    likelihoods = table / rates
+    for _ in range(check_count(max_iter, "max_iter")):
+        previous, rates = rates, rates * ((1 / (likelihoods @ rates)) @ likelihoods) / len(table)
+        if np.abs(rates - previous).max() <= tol:
+            return rates
+    warnings.warn(
+        f"The class rates were still moving after max_iter={max_iter} rounds, so the "
+        "probabilities say little about them. Raise max_iter, or use a stronger model.",
+        ConvergenceWarning,
+        stacklevel=2,
+    )
+    return rates
+
+
+def cost_cutoff(miss_cost: float, false_alarm_cost: float = 1.0) -> float:
+    """The probability of the rare class above which predicting it costs least.
+
+    Parameters
+    ----------
+    miss_cost : float
+        The cost of calling a rare row common.
+    false_alarm_cost : float, default=1.0
+        The cost of calling a common row rare.
+
+    Returns
+    -------
+    float
+        ``false_alarm_cost / (false_alarm_cost + miss_cost)``.
+
+    References
+    ----------
+    .. [1] C. Elkan, "The foundations of cost-sensitive learning", IJCAI, 2001.
+
+    Examples
+    --------
+    >>> cost_cutoff(miss_cost=19, false_alarm_cost=1)
+    0.05
+    """
+    miss = check_number(miss_cost, "miss_cost", 0)
+    false_alarm = check_number(false_alarm_cost, "false_alarm_cost", 0)
+    if miss + false_alarm == 0:
+        raise ValueError("miss_cost and false_alarm_cost are both 0. One must be above 0.")
+    return false_alarm / (false_alarm + miss)
+
+
+def with_cost_cutoff(
+    estimator: Any,
+    *,
+    pos_label: Any,
+    miss_cost: float,
+    false_alarm_cost: float = 1.0,
+    cv: Any = None,
+) -> FixedThresholdClassifier | TunedThresholdClassifierCV:
+    """Wrap a two-class estimator so that it predicts whichever class costs least.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Without `cv`, it needs a `predict_proba` that is calibrated at the true class rate.
+    pos_label : label
+        The class that can be missed, usually the rare one.
+    miss_cost, false_alarm_cost : float
+        As in `cost_cutoff`.
+    cv : int or splitter, optional
+        Search held-out folds for the cheapest cutoff instead, which suits any score.
+
+    Returns
+    -------
+    FixedThresholdClassifier or TunedThresholdClassifierCV
+        scikit-learn's classifier, not yet fitted.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> with_cost_cutoff(LogisticRegression(), pos_label="fraud", miss_cost=9).threshold
+    0.1
+    """
+    cutoff = cost_cutoff(miss_cost, false_alarm_cost)
+    if cv is None:
+        return FixedThresholdClassifier(
+            estimator, threshold=cutoff, pos_label=pos_label, response_method="predict_proba"
+        )
+    costs = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
+    scoring = make_scorer(_mean_cost, greater_is_better=False, pos_label=pos_label, **costs)
+    return TunedThresholdClassifierCV(estimator, scoring=scoring, cv=cv)
+
+
+def _mean_cost(
+    y_true: Any, y_pred: Any, *, pos_label: Any, miss_cost: float, false_alarm_cost: float
+) -> float:
+    rare, flagged = np.asarray(y_true) == pos_label, np.asarray(y_pred) == pos_label
+    return float(np.mean((rare != flagged) * np.where(rare, miss_cost, false_alarm_cost)))
+
+
+class PriorAdjustedClassifier(Wrapper):
+    """Any probabilistic classifier, with class priors of your choice.
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`
+        It is cloned and fitted. Wrap a fitted one in `sklearn.frozen.FrozenEstimator`.
+    priors : "balanced", dict or list, default="balanced"
+        The priors wanted: by class, or in the order of `classes_`. They are read at each
+        prediction, so `set_params(priors=...)` needs no refit.
+    from_priors : "balanced", dict or list, optional
+        The rates that the estimator's probabilities assume. By default, those of the `y` and
+        `sample_weight` given to `fit`, allowing for the estimator's own `class_weight` or priors.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted estimator.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels.
+    from_priors_, priors_ : ndarray of shape (n_classes,)
+        The old and the new priors.
+
+    References
+    ----------
+    .. [1] M. Kuhn and K. Johnson, "Remedies for severe class imbalance", Applied Predictive
+       Modeling, 2013.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = make_classification(1000, weights=[0.95], flip_y=0, random_state=0)
+    >>> model = PriorAdjustedClassifier(LogisticRegression()).fit(X, y)
+    >>> flagged = model.predict(X).sum()
+    >>> bool(model.set_params(priors={0: 0.4, 1: 0.6}).predict(X).sum() > flagged)
+    True
+    """
+
+    def __init__(self, estimator: Any, priors: Any = "balanced", *, from_priors: Any = None):
+        self.estimator = estimator
+        self.priors = priors
+        self.from_priors = from_priors
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit the estimator, passing it `sample_weight` and `fit_params`."""
+        if not hasattr(self.estimator, "predict_proba"):
+            raise ValueError(
+                f"{type(self.estimator).__name__} has no predict_proba, so it has no priors to "
+                "adjust. Wrap it in scikit-learn's CalibratedClassifierCV first."
+            )
+        training = Training.checked(X, y, sample_weight, fit_params)
+        if self.from_priors is None:
+            check_priors(self.priors, training.labels.classes.tolist())  # Before the slow part.
+        model, totals = fit_clone(self.estimator, training)
+        classes = np.asarray(model.classes_)
+        check_priors(self.priors, classes.tolist())
+        if self.from_priors is None:
+            _check_rates_are_known(model, training.labels.classes)
+        given = assumed_rates(model, totals) if self.from_priors is None else self.from_priors
+        self.from_priors_ = _old_priors(given, classes.tolist())
+        self.estimator_, self.classes_ = model, classes
+        return self
+
+    @property
+    def priors_(self) -> Floats:
+        """The current `priors`, in the order of `classes_`."""
+        return check_priors(self.priors, self.classes_.tolist())
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The class probabilities under `priors`."""
+        check_is_fitted(self)
+        return shift_priors(self.estimator_.predict_proba(X), self.from_priors_, self.priors_)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class under `priors`."""
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_.take(codes)
+
+
+def _check_rates_are_known(model: Any, classes: Array) -> None:
+    if not np.array_equal(model.classes_, classes):
+        raise ValueError(
+            f"The estimator knows the classes {model.classes_.tolist()}, but y holds "
+            f"{classes.tolist()}. Pass from_priors, the class rates that it was fitted at."
+        )
+    for inner in inner_models(model):
+        steps = [step for _, step in getattr(inner, "steps", ())]
+        if hasattr(inner, "sampling_strategy") or any(hasattr(s, "fit_resample") for s in steps):
+            raise ValueError(
+                f"{type(inner).__name__} resamples its rows, so its probabilities do not assume "
+                "the class rates of y. Pass the rates that it resamples to, such as "
+                "from_priors='balanced'."
+            )
+
+
+def _class_names(proba: Any, table: Floats) -> list[Any]:
+    return list(getattr(proba, "columns", range(table.shape[1])))
+
+
+def _priors(priors: Any, classes: Sequence[Any], name: str) -> Floats:
+    if isinstance(priors, Real) and len(classes) == 2:
+        rate = check_number(priors, name, 0, 1)
+        priors = [1 - rate, rate]
+    return check_priors(priors, classes, name)
+
+
+def _old_priors(priors: Any, classes: Sequence[Any]) -> Floats:
+    old = _priors(priors, classes, "from_priors")
+    if not old.all():
+        raise ValueError(
+            f"from_priors gives 0 to class {classes[int(old.argmin())]!r}, so the probabilities "
+            "say nothing about it. Every class needs a rate above 0."
+        )
+    return old
