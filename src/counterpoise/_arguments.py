@@ -1,7 +1,6 @@
 """Checks of what estimators are given: labels, weights, and numbers for each class."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,19 +15,6 @@ def fit_labels(y: Any, n_rows: int | None = None) -> Labels:
     if getattr(y, "ndim", 1) == 2:
         y = column_or_1d(y, warn=True)
     return to_labels(y, n_rows)
-
-
-def check_number(value: Any, name: str, low: float, high: float = np.inf) -> float:
-    if not isinstance(value, Real) or not (low <= float(value) <= high and np.isfinite(value)):
-        limits = f"of at least {low:g}" if high == np.inf else f"from {low:g} to {high:g}"
-        raise ValueError(f"{name} must be a number {limits}, not {value!r}.")
-    return float(value)
-
-
-def check_count(value: Any, name: str, low: int = 1) -> int:
-    if not isinstance(value, Integral) or int(value) < low:
-        raise ValueError(f"{name} must be a whole number of at least {low}, not {value!r}.")
-    return int(value)
 
 
 def check_weights(weights: Any, n_rows: int, name: str = "sample_weight") -> Floats:

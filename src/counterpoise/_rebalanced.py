@@ -10,13 +10,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from counterpoise._arguments import check_count, check_number
 from counterpoise._calibration import Calibration, learn_calibration, scores_of
+from counterpoise._sampling.parameters import check_choice, check_count, check_number
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
 from counterpoise._wrapper import Training, Wrapper, assumed_rates, take_rows
-
-_CALIBRATIONS = ("held-out", "prior", None)
 
 _ENOUGH_ROWS = 1000
 """Folds stop once every class has this many held-out rows: its rate is then known to about 3%."""
@@ -62,10 +60,7 @@ class Rebalanced(Wrapper):
         return self
 
     def _check_settings(self, labels: Labels) -> None:
-        if self.calibration not in _CALIBRATIONS:
-            raise ValueError(
-                f"calibration must be one of {_CALIBRATIONS}, not {self.calibration!r}."
-            )
+        check_choice("calibration", self.calibration, ("held-out", "prior", None))
         needs_proba = self.calibration == "prior" or not (self.calibration or self.cutoff is None)
         if needs_proba and not hasattr(self.estimator, "predict_proba"):
             raise ValueError(
@@ -81,7 +76,7 @@ class Rebalanced(Wrapper):
             splitter = check_cv(self.cv, training.y, classifier=True)
             folds = list(splitter.split(training.X, training.y, groups))
         elif groups is None:
-            folds = _until_enough(_dealt_folds(training, check_count(self.cv, "cv", 2)), labels)
+            folds = _until_enough(_dealt_folds(training, check_count("cv", self.cv, 2)), labels)
         else:
             splitter = StratifiedGroupKFold(self.cv)
             folds = _until_enough(splitter.split(labels.codes, labels.codes, groups), labels)
@@ -135,7 +130,7 @@ class Rebalanced(Wrapper):
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> Floats:
         """Class probabilities at the training rows' true class rates, unless not calibrated."""
-        check_is_fitted(self)
+        check_is_fitted(self, "estimator_")
         if self.calibration_ is None:
             return np.asarray(self.estimator_.predict_proba(X))
         return self.calibration_.probabilities(scores_of(self.estimator_, X))
@@ -143,7 +138,7 @@ class Rebalanced(Wrapper):
     @available_if(_gives_margins)
     def decision_function(self, X: Any) -> Floats:
         """Log odds, measured from the cutoff; or the estimator's own, if not calibrated."""
-        check_is_fitted(self)
+        check_is_fitted(self, "estimator_")
         if self.calibration_ is None:
             return np.asarray(self.estimator_.decision_function(X))
         margins = self._margins(X)
@@ -151,7 +146,7 @@ class Rebalanced(Wrapper):
 
     def predict(self, X: Any) -> Array:
         """The class by the rule under `cutoff`, which need not be the most probable one."""
-        check_is_fitted(self)
+        check_is_fitted(self, "estimator_")
         if self.calibration_ is None and self.cutoff is None:
             return np.asarray(self.estimator_.predict(X))
         return self.classes_.take(self._margins(X).argmax(axis=1))
@@ -166,7 +161,7 @@ class Rebalanced(Wrapper):
 def _check_cutoff(cutoff: Any, classes: Array) -> float:
     if len(classes) != 2:
         raise ValueError(f"cutoff needs two classes, but y has {len(classes)}. Leave it as None.")
-    return check_number(cutoff, "cutoff", 0, 1)
+    return check_number("cutoff", cutoff, 0, 1)
 
 
 def _dealt_folds(training: Training, n_folds: int) -> Iterator[tuple[Rows, Rows]]:

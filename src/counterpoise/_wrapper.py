@@ -9,11 +9,12 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
-from counterpoise._table.columns import is_sparse
+from counterpoise._sampling import Plan, Recipes
+from counterpoise._sampling.plan import count_rows
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
 
@@ -95,7 +96,8 @@ class Training:
 
 
 def take_rows(X: Any, rows: Rows) -> Any:
-    return _safe_indexing(indexable(X)[0] if is_sparse(X) else X, rows)
+    """Those rows in the order given, in the same container."""
+    return Plan(count_rows(X), [], Recipes(rows)).apply(X)
 
 
 def _length(value: Any) -> int | None:

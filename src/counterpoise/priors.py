@@ -11,10 +11,12 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.utils.validation import check_is_fitted
 
-from counterpoise._arguments import check_count, check_number, check_priors, probability_table
+from counterpoise._arguments import check_priors, probability_table
 from counterpoise._calibration import shift_priors
+from counterpoise._sampling.parameters import check_count, check_number
 from counterpoise._types import Array, Floats
 from counterpoise._wrapper import Training, Wrapper, assumed_rates, fit_clone, inner_models
+from counterpoise.metrics import expected_cost
 
 __all__ = [
     "PriorAdjustedClassifier",
@@ -98,10 +100,10 @@ def estimate_priors(
     """
     table = probability_table(proba)
     classes = _class_names(proba, table)
-    check_number(tol, "tol", 0)
+    check_number("tol", tol, 0)
     rates = _old_priors(from_priors, classes)
     likelihoods = table / rates
-    for _ in range(check_count(max_iter, "max_iter")):
+    for _ in range(check_count("max_iter", max_iter)):
         previous, rates = rates, rates * ((1 / (likelihoods @ rates)) @ likelihoods) / len(table)
         if np.abs(rates - previous).max() <= tol:
             return rates
@@ -138,8 +140,8 @@ def cost_cutoff(miss_cost: float, false_alarm_cost: float = 1.0) -> float:
     >>> cost_cutoff(miss_cost=19, false_alarm_cost=1)
     0.05
     """
-    miss = check_number(miss_cost, "miss_cost", 0)
-    false_alarm = check_number(false_alarm_cost, "false_alarm_cost", 0)
+    miss = check_number("miss_cost", miss_cost, 0)
+    false_alarm = check_number("false_alarm_cost", false_alarm_cost, 0)
     if miss + false_alarm == 0:
         raise ValueError("miss_cost and false_alarm_cost are both 0. One must be above 0.")
     return false_alarm / (false_alarm + miss)
@@ -183,15 +185,8 @@ def with_cost_cutoff(
             estimator, threshold=cutoff, pos_label=pos_label, response_method="predict_proba"
         )
     costs = {"miss_cost": miss_cost, "false_alarm_cost": false_alarm_cost}
-    scoring = make_scorer(_mean_cost, greater_is_better=False, pos_label=pos_label, **costs)
+    scoring = make_scorer(expected_cost, greater_is_better=False, pos_label=pos_label, **costs)
     return TunedThresholdClassifierCV(estimator, scoring=scoring, cv=cv)
-
-
-def _mean_cost(
-    y_true: Any, y_pred: Any, *, pos_label: Any, miss_cost: float, false_alarm_cost: float
-) -> float:
-    rare, flagged = np.asarray(y_true) == pos_label, np.asarray(y_pred) == pos_label
-    return float(np.mean((rare != flagged) * np.where(rare, miss_cost, false_alarm_cost)))
 
 
 class PriorAdjustedClassifier(Wrapper):
@@ -296,7 +291,7 @@ def _class_names(proba: Any, table: Floats) -> list[Any]:
 
 def _priors(priors: Any, classes: Sequence[Any], name: str) -> Floats:
     if isinstance(priors, Real) and len(classes) == 2:
-        rate = check_number(priors, name, 0, 1)
+        rate = check_number(name, priors, 0, 1)
         priors = [1 - rate, rate]
     return check_priors(priors, classes, name)
 

@@ -7,14 +7,13 @@ import numpy as np
 from sklearn.utils.validation import check_consistent_length
 
 from counterpoise._arguments import (
-    check_count,
-    check_number,
     check_weights,
     class_totals,
     per_class,
     probability_table,
 )
 from counterpoise._rebalanced import Rebalanced
+from counterpoise._sampling.parameters import check_choice, check_count, check_number
 from counterpoise._table.columns import to_columns
 from counterpoise._table.labels import Labels, to_labels
 from counterpoise._types import Array, Floats
@@ -94,7 +93,7 @@ def balance_weights(
 
 
 def _effective(sizes: Floats, beta: float) -> Floats:
-    return sizes if check_number(beta, "beta", 0, 1) == 1 else (1 - beta**sizes) / (1 - beta)
+    return sizes if check_number("beta", beta, 0, 1) == 1 else (1 - beta**sizes) / (1 - beta)
 
 
 def _enemy_shares(X: Any, labels: Labels, k: int, scale: str | None) -> Floats:
@@ -104,7 +103,7 @@ def _enemy_shares(X: Any, labels: Labels, k: int, scale: str | None) -> Floats:
         raise ValueError("Weighting by overlap needs the features. Pass X.")
     columns = to_columns(X)
     check_consistent_length(columns.codes, labels.codes)
-    k = min(check_count(k, "k"), len(columns) - 1)
+    k = min(check_count("k", k), len(columns) - 1)
     return Space(columns, labels.codes, scale=scale).count_enemies(None, k) / k
 
 
@@ -156,8 +155,7 @@ def weighted_loss(
 def _losses(y_true: Array, y_pred: Array, loss: Any) -> Any:
     if callable(loss):
         return loss(y_true, y_pred)
-    if loss not in _LOSSES:
-        raise ValueError(f"loss must be one of {_LOSSES} or a function, not {loss!r}.")
+    check_choice("loss", loss, _LOSSES)
     if loss == "log":
         return _log_losses(to_labels(y_true), y_pred)
     if y_true.shape != y_pred.shape:

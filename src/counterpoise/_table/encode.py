@@ -259,6 +259,19 @@ def columns_as_fitted(estimator: Any, X: Any) -> Columns:
     return to_columns(X, like=estimator.layout_)
 
 
+def renamed(encoding: Encoding, input_features: Any) -> Encoding:
+    """The encoding under the column names given to `get_feature_names_out`, if any were."""
+    if input_features is None:
+        return encoding
+    layout, names = encoding.layout, tuple(input_features)
+    if len(names) != layout.width:
+        raise ValueError(
+            f"input_features should have length equal to the {layout.width} fitted columns, "
+            f"not {len(names)}."
+        )
+    return replace(encoding, layout=replace(layout, names=names))
+
+
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Turn a raw table, with text, dates and missing cells, into a numeric matrix.
 
@@ -346,11 +359,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """A name for each column of the matrix."""
         check_is_fitted(self)
-        encoding = self.encoding_
-        if input_features is not None:
-            layout = replace(self.layout_, names=tuple(input_features))
-            encoding = replace(encoding, layout=layout)
-        return np.array(encoding.names, dtype=object)
+        return np.array(renamed(self.encoding_, input_features).names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()
