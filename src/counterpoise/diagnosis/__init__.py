@@ -1,0 +1,1 @@
+"""How hard a classification problem is, and why."""

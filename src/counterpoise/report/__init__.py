@@ -1,0 +1,1 @@
+"""Terminal text, HTML pages and plots of finished results. Nothing here computes a result."""
