@@ -82,7 +82,7 @@ def to_columns(
     if is_sparse(X):
         columns = _from_sparse(X, categorical, like)
     else:
-        if not hasattr(X, "columns"):
+        if not hasattr(type(X), "columns"):
             X = _as_matrix(X)
         plain = categorical is None and not (like and like.categorical)
         if plain and isinstance(X, np.ndarray) and X.dtype.kind in "biuf":

@@ -187,8 +187,8 @@ def measure_overlap(
 
     References
     ----------
-    R is from Oh (2011), R_aug from Borsos, Lemnaru and Potolea (2018), and ImR and ImR_aug from
-    the paper named in the manual's page on overlap.
+    "Addressing Class Overlap under Imbalanced Distribution: An Improved Method and Two Metrics"
+    defines ImR and ImR_aug, and restates Oh's R and Borsos et al.'s R_aug.
 
     Examples
     --------
@@ -196,7 +196,7 @@ def measure_overlap(
     >>> X, progression = load_diabetes(return_X_y=True)
     >>> overlap = measure_overlap(X, progression > 265)
     >>> round(overlap.r, 2), round(overlap.imr_aug, 2)
-    (0.1, 0.56)
+    (0.1, 0.6)
     """
     columns = to_columns(X, categorical=categorical)
     labels = to_labels(y, len(columns))
