@@ -20,11 +20,11 @@ class Dataset:
     """The labelled rows of a file. Every per-row member has the same length and order."""
 
     X: Any
-    """A pandas frame of features, without the target and the dropped, id and constant columns."""
+    """A pandas frame of features, without the target and the columns dropped or set aside."""
     y: Any
     """A pandas series of labels as spelled (whole numbers as integers); None for new rows."""
     table: Any
-    """`X` with its id and constant columns too, in the file's order."""
+    """`X` with the columns set aside too, in the file's order."""
     target: str
     target_guessed: bool
     positive: Any
@@ -61,6 +61,7 @@ class Dataset:
             "features": {name: self.kinds[name].type for name in self.X.columns},
             "id_columns": list(self.roles.ids),
             "constant_columns": list(self.roles.constants),
+            "split_columns": list(self.roles.splits),
             "notes": list(self.notes),
         }
 
@@ -82,7 +83,7 @@ def load_dataset(
     spelling = Spelling.of(missing, decimal, dates)
     dropped, declared = sheet.find_all(drop), sheet.find_all(categorical)
     name, guessed = choose_target(sheet, target, dropped)
-    y, label_notes = read_labels(sheet, name, spelling, guessed, name in declared)
+    y, label_notes = read_labels(sheet, name, spelling, guessed=guessed, trusted=name in declared)
     notes = [*sheet.notes, *label_notes]
     if unlabelled := len(sheet) - len(y):
         sheet = sheet.take(y.index.to_numpy())
@@ -90,8 +91,7 @@ def load_dataset(
 
     names = [column for column in sheet.columns if column != name and column not in dropped]
     table, kinds, type_notes = type_columns(sheet, names, spelling, categorical=declared)
-    found = find_roles(table)
-    roles = replace(found, ids=tuple(column for column in found.ids if column not in declared))
+    roles = find_roles(table.drop(columns=declared, errors="ignore"))
     X = table.drop(columns=roles.aside)
     if X.shape[1] == 0:
         raise ValueError(

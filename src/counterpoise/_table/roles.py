@@ -1,4 +1,4 @@
-"""Columns that say nothing about a row's class: identifiers and constants."""
+"""Columns that say nothing about a row's class: identifiers, constants and data splits."""
 
 import re
 from dataclasses import dataclass
@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "rownumber"}
+_SPLIT_WORDS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
+_SPLIT_WORDS |= {"eval", "evaluation", "holdout", "calibration"}
 _FEWEST_ROWS = 20
 """In a shorter table, values may all differ or count upward by chance."""
 
@@ -18,13 +20,15 @@ class Roles:
 
     ids: tuple[Any, ...] = ()
     constants: tuple[Any, ...] = ()
+    splits: tuple[Any, ...] = ()
+    """Columns that only assign rows to training and test sets."""
 
     @property
     def aside(self) -> list[Any]:
-        return [*self.ids, *self.constants]
+        return [*self.ids, *self.constants, *self.splits]
 
     def notes(self) -> list[str]:
-        kinds = {"identifiers": self.ids, "constant": self.constants}
+        kinds = {"identifiers": self.ids, "constant": self.constants, "a data split": self.splits}
         return [
             f"Set aside as {kind}: {', '.join(repr(name) for name in names)}."
             for kind, names in kinds.items()
@@ -33,19 +37,29 @@ class Roles:
 
 
 def find_roles(frame: Any) -> Roles:
-    """Find the id and constant columns of a pandas frame.
+    """Find the id, constant and split columns of a pandas frame.
 
     An id is text that is nearly all distinct, whole numbers that count the rows, or mostly
     distinct values under a name such as `customer_id`. A column with one value and some missing
     cells is not constant, since whether it is filled may matter.
     """
-    ids, constants = [], []
+    ids, constants, splits = [], [], []
     for name, column in frame.items():
         if _is_constant(column):
             constants.append(name)
         elif _is_id(str(name), column.dropna()):
             ids.append(name)
-    return Roles(tuple(ids), tuple(constants))
+        elif is_split(column):
+            splits.append(name)
+    return Roles(tuple(ids), tuple(constants), tuple(splits))
+
+
+def is_split(column: Any) -> bool:
+    """Whether a column holds "train", "test" and their like, and nothing else."""
+    if column.dtype.kind != "O" or str(column.iloc[0]).lower() not in _SPLIT_WORDS:
+        return False
+    words = {str(value).lower() for value in column.dropna().unique()}
+    return len(words) > 1 and words <= _SPLIT_WORDS and bool(words & {"train", "training"})
 
 
 def _is_constant(column: Any) -> bool:

@@ -1,0 +1,65 @@
+"""How large a file may be. Each limit is checked before the memory it guards is taken."""
+
+import gzip
+import zlib
+from pathlib import Path
+
+MAX_BYTES = 2**30
+"""Of text or of a workbook's contents, unpacked. Parquet is bounded by its cells alone."""
+MAX_CELLS = 200_000_000
+MAX_SHEET_CELLS = 20_000_000
+"""In a workbook, where every cell costs a Python object."""
+MAX_COLUMNS = 20_000
+MAX_RATIO = 200
+"""How far a packed file may grow, once past ALWAYS_UNPACKED."""
+ALWAYS_UNPACKED = 2**27
+
+
+def check_shape(file: str, rows: int, columns: int, most: int | None = None) -> None:
+    most = most or MAX_CELLS
+    if columns > MAX_COLUMNS:
+        raise ValueError(
+            f"{file} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Pass so wide a table to the Python functions as an array or sparse matrix."
+        )
+    if rows * columns > most:
+        raise ValueError(
+            f"{file} spans {rows:,} rows of {columns:,} columns, and the limit is {most:,} cells. "
+            "Save a sample of its rows, or load it yourself and use the Python functions."
+        )
+
+
+def room_to_unpack(path: Path) -> int:
+    return min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size))
+
+
+def check_bytes(path: Path, size: int, room: int) -> None:
+    if size > room:
+        way_out = "Save it as Parquet" if room == MAX_BYTES else "If it is genuine, unpack it first"
+        raise ValueError(
+            f"{path.name} holds more than {room // 2**20:,} MiB, the limit for this file. {way_out}."
+        )
+
+
+def read_bytes(path: Path, packed: bool) -> bytes:
+    """The contents of a plain or gzipped file."""
+    if not packed:
+        check_bytes(path, path.stat().st_size, MAX_BYTES)
+        return path.read_bytes()
+    room, size, pieces = room_to_unpack(path), 0, []
+    try:
+        with gzip.open(path) as file:
+            while piece := file.read(2**22):
+                size += len(piece)
+                check_bytes(path, size, room)
+                pieces.append(piece)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise damaged(path, "gzip file", error) from error
+    return b"".join(pieces)
+
+
+def damaged(path: Path, kind: str, error: BaseException) -> ValueError:
+    return ValueError(
+        f"{path.name} is not a readable {kind}: it is truncated or damaged "
+        f"({str(error).strip()[:200]}). Save or download it again."
+    )

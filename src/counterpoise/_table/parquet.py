@@ -1,0 +1,59 @@
+"""Parquet files, whose columns come typed."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from counterpoise._table.limits import ALWAYS_UNPACKED, MAX_RATIO, check_bytes, check_shape, damaged
+from counterpoise._table.sheet import Sheet, listed, unique_names
+
+
+def read_parquet(path: Path) -> Sheet:
+    try:
+        with path.open("rb") as file:
+            table, declared, notes = _read(path, file)
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise damaged(path, "Parquet file", error) from error
+    names, renamed = unique_names(table.column_names)
+    return Sheet(
+        path.name,
+        "Parquet",
+        dict(zip(names, table.columns, strict=True)),
+        np.arange(1, len(table) + 1),
+        "row",
+        (*notes, *renamed),
+        header=names,
+        declared={name: "category" for name, flag in zip(names, declared, strict=True) if flag},
+    )
+
+
+def _read(path: Path, file: Any) -> tuple[Any, list[bool], list[str]]:
+    plain = pq.ParquetFile(file)
+    facts, schema = plain.metadata, plain.schema_arrow
+    groups = [facts.row_group(group) for group in range(facts.num_row_groups)]
+    rows = max(facts.num_rows, sum(group.num_rows for group in groups))
+    check_shape(path.name, rows, len(schema))
+    room = max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size)
+    check_bytes(path, sum(group.total_byte_size for group in groups), room)
+
+    unusable = [field.name for field in schema if not _is_flat(field.type)]
+    kept = [f for f in schema if _is_flat(f.type) and not f.name.startswith("__index_level_")]
+    # Text stays a dictionary, so that one long value repeated in every row is held once.
+    names = list(dict.fromkeys(field.name for field in kept))
+    table = pq.ParquetFile(file, metadata=facts, read_dictionary=names).read(names)
+    table.validate(full=True)
+    declared = {field.name for field in kept if pa.types.is_dictionary(field.type)}
+    notes = [f"Left out, for holding lists or bytes: {listed(unusable)}."] if unusable else []
+    flags = [name in declared for name in table.column_names]
+    return table.unify_dictionaries().replace_schema_metadata(), flags, notes
+
+
+def _is_flat(kind: Any) -> bool:
+    types = pa.types
+    if types.is_dictionary(kind):
+        return _is_flat(kind.value_type)
+    text = types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind)
+    return bool(text or types.is_primitive(kind) or types.is_decimal(kind) or types.is_null(kind))

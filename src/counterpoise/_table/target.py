@@ -1,0 +1,132 @@
+"""Choosing the label column, and checking that it holds classes."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from counterpoise._table.categories import to_categories
+from counterpoise._table.cells import Spelling, distinct, looks_numeric
+from counterpoise._table.roles import is_split
+from counterpoise._table.sheet import Key, Sheet, counted, fold, listed, quoted, suggest
+
+_MOST_CLASSES = {"text": 1000, "whole": 100, "fractional": 10}
+_MOST_GUESSED = {"text": 50, "whole": 10, "fractional": 0}
+
+
+def choose_target(sheet: Sheet, target: Key | None, dropped: Collection[str]) -> tuple[str, bool]:
+    """The label column's name, and whether it is a guess."""
+    if target is not None:
+        if (name := sheet.find(target)) in dropped:
+            raise ValueError(f"Column {quoted(name)} is the target, so it cannot be dropped.")
+        return name, False
+    if sheet.target and sheet.target not in dropped:
+        return sheet.target, False
+    if not (names := [name for name in sheet.columns if name not in dropped]):
+        raise ValueError(f"Every column of {sheet.file} was dropped.")
+    return names[-1], True
+
+
+def read_labels(
+    sheet: Sheet, name: str, spelling: Spelling, *, guessed: bool, trusted: bool
+) -> tuple[Any, list[str]]:
+    """The labels, indexed by their rows in the sheet, and notes. `trusted` allows any number."""
+    values, remarks = to_categories(*distinct(sheet.columns[name]), spelling)
+    labels = pd.Series(values, name=name).dropna()
+    classes = values.categories.tolist()
+    limits = None if trusted else _MOST_GUESSED if guessed else _MOST_CLASSES
+    if guessed and (problem := _objection(labels, limits, guessed)):
+        raise ValueError(
+            f"No target was named, and the last column of {sheet.file}, {quoted(name)}, does not "
+            f"look like a label: it {problem}. Name the label with --target{_hint(sheet, name)}."
+        )
+    if problem := _objection(labels, limits, guessed):
+        way_out = "Name another with --target"
+        if len(classes) > 1:
+            way_out += f", cut it into classes first, or insist with --categorical {quoted(name)}"
+        raise ValueError(f"Column {quoted(name)} cannot be the target: it {problem}. {way_out}.")
+    _refuse_cut_label(sheet, labels)
+
+    notes = [f"{remark} {quoted(name)}." for remark in remarks]
+    if guessed:
+        notes.insert(
+            0,
+            f"Guessed that the last column, {quoted(name)}, is the target. If not, pass --target.",
+        )
+    if len(labels) < len(sheet):
+        first = sheet.where(int(values.isna().argmax()))
+        notes.append(
+            f"Left out {counted(len(sheet) - len(labels), 'row')} with no label, first {first}."
+        )
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes):
+        numbers = np.array([int(label) for label in classes])
+        return pd.Series(numbers[labels.cat.codes], labels.index, name=name), notes
+    return labels.astype(str), notes
+
+
+def single_out(y: Any, positive: Any) -> tuple[Any, Any, list[str]]:
+    """The labels with all but `positive` as one class, that label as `y` spells it, and notes."""
+    if positive is None:
+        return y, None, []
+    classes = {str(label): label for label in y.unique().tolist()}
+    found = [str(positive)] if str(positive) in classes else []
+    found = found or [label for label in classes if _loosely(label) == _loosely(positive)]
+    if len(found) != 1:
+        raise ValueError(
+            f"Column {quoted(y.name)} has no class {quoted(positive)}. "
+            + suggest(str(positive), sorted(classes))
+        )
+    label, rest = found[0], f"not {found[0]}"
+    if len(classes) == 2:
+        return y, classes[label], []
+    note = (
+        f"The {len(classes) - 1} classes other than {quoted(label)} count as one, {quoted(rest)}."
+    )
+    return y.astype(str).where(y == classes[label], rest), label, [note]
+
+
+def _loosely(label: Any) -> str:
+    return re.sub(r"\.0*$", "", fold(label).strip("'"))
+
+
+def _objection(labels: Any, limits: dict[str, int] | None, guessed: bool) -> str | None:
+    """Why these are not class labels, if they are not."""
+    classes = labels.cat.categories.tolist()
+    if len(classes) < 2:
+        return f"has only one class, {listed(classes)}" if classes else "is empty"
+    if guessed and is_split(labels):
+        return f"splits the rows into {listed(classes)}"
+    if limits is None:
+        return None
+    sample = classes[:: max(1, len(classes) // 200)]
+    kind = "text"
+    if sum(map(looks_numeric, sample)) >= 0.9 * len(sample):
+        whole = all(re.fullmatch(r"[-+]?\d+([.,]0+)?|\D*", label) for label in sample)
+        kind = "whole" if whole else "fractional"
+    if len(classes) <= min(limits[kind], max(2, len(labels) // 2)):
+        return None
+    values = f"{len(classes):,} different values in {counted(len(labels), 'row')}"
+    return f"{'has' if kind == 'text' else 'is continuous, with'} {values}, such as {quoted(labels.iloc[0])}"
+
+
+def _hint(sheet: Sheet, but: str) -> str:
+    """The columns with two values, last first, since labels tend to stand late."""
+    names = [name for name in reversed(sheet.columns) if name != but][:200]
+    binary = [name for name in names if len(sheet.columns[name][:20_000].unique()) == 2]
+    return f"; two values are in {listed(binary, 5)}" if binary else ""
+
+
+def _refuse_cut_label(sheet: Sheet, labels: Any) -> None:
+    """A file cut within its last cell would gain a class of one row, such as "Ye"."""
+    if not sheet.ends_abruptly or labels.name != list(sheet.columns)[-1]:
+        return
+    last = labels.iloc[-1]
+    longer = [label for label in labels.cat.categories if label.startswith(last) and label != last]
+    alone = labels.index[-1] == len(sheet) - 1 and (labels == last).sum() == 1
+    if longer and alone:
+        raise ValueError(
+            f"{sheet.file} looks truncated: it stops at {quoted(last)} on {sheet.where(-1)}, where "
+            f"other rows have {quoted(longer[0])}. If that label is right, end the line."
+        )

@@ -1,0 +1,259 @@
+"""Deciding each column's type. A number column is never silently taken for categories."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from counterpoise._table.categories import to_categories
+from counterpoise._table.cells import (
+    NO_NUMBER,
+    Kind,
+    Parsed,
+    Spelling,
+    among,
+    distinct,
+    matches,
+    parse_dates,
+    parse_numbers,
+)
+from counterpoise._table.sheet import Sheet, listed, quoted
+from counterpoise._types import Array, Ints, Mask
+
+_NOUNS = {"integer": "numbers", "number": "numbers", "date": "dates", "boolean": "true or false"}
+_TWO_MEANINGS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}|")
+
+
+@dataclass
+class _Typed:
+    values: Any
+    kind: Kind
+    remarks: list[str] = field(default_factory=list)
+    """Each is said once for all the columns that it fits."""
+    doubt: str | None = None
+
+
+def type_columns(
+    sheet: Sheet,
+    names: Sequence[str],
+    spelling: Spelling,
+    *,
+    categorical: Collection[str] = (),
+    like: Mapping[str, Kind] | None = None,
+) -> tuple[Any, dict[str, Kind], list[str]]:
+    """A pandas frame of the named columns, their kinds, and notes. `like` imposes kinds."""
+    wanted = {name: Kind(kind) for name, kind in sheet.declared.items()}
+    wanted |= {**(like or {}), **dict.fromkeys(categorical, Kind("category"))}
+    typed = {name: _type_column(sheet, name, spelling, wanted.get(name)) for name in names}
+    witnesses = [column.kind for name, column in typed.items() if name not in sheet.declared]
+    for name, column in typed.items():
+        if column.doubt:
+            settled = _settle(sheet, name, column, witnesses, wanted.get(name))
+            typed[name] = _type_column(sheet, name, replace(spelling, **settled), wanted.get(name))
+    remarks: dict[str, list[str]] = {}
+    for name, column in typed.items():
+        for remark in column.remarks:
+            remarks.setdefault(remark, []).append(name)
+    values = {name: column.values for name, column in typed.items()}
+    return (
+        pd.DataFrame(values, index=pd.RangeIndex(len(sheet))),
+        {name: column.kind for name, column in typed.items()},
+        [f"{remark}: {listed(columns)}." for remark, columns in remarks.items()],
+    )
+
+
+def _settle(
+    sheet: Sheet, name: str, column: _Typed, witnesses: list[Kind], like: Kind | None
+) -> dict[str, Any]:
+    """Choose between a column's two meanings by how the file's other columns are spelled."""
+    option = "dates" if column.kind.type == "date" else "decimal"
+    seen = {getattr(kind, option) for kind in witnesses} - {None}
+    if option == "decimal" and "." in str(column.doubt) and name in sheet.declared:
+        return {option: "point"}
+    if len(seen) == 1:
+        return {option: seen.pop()}
+    if like and getattr(like, option):
+        return {option: getattr(like, option)}
+    if option == "decimal" and "." in str(column.doubt) and sheet.separator != ";":
+        return {option: "point"}  # Files with decimal commas come with semicolons.
+    ways = ("day-first", "month-first") if option == "dates" else ("point", "comma")
+    raise ValueError(
+        f"Column {quoted(name)} holds {column.doubt}, which can be read in two ways. "
+        f"Pass --{option} {ways[0]} or --{option} {ways[1]}."
+    )
+
+
+def _type_column(sheet: Sheet, name: str, spelling: Spelling, wanted: Kind | None) -> _Typed:
+    cells = sheet.columns[name]
+    if wanted is None or wanted.type != "category":
+        ready = _from_plain_text(cells) if _is_text(cells) else _from_native(cells)
+        if ready and (wanted is None or _same_type(wanted, ready.kind)):
+            return _finish(ready, spelling, from_text=_is_text(cells))
+    text, codes = distinct(cells)
+    counts = np.bincount(codes, minlength=len(text))
+    if wanted is None or wanted.type != "category":
+        present = counts * ~among(text, NO_NUMBER | spelling.missing)
+        parsed = _parse(text, present, spelling, wanted)
+        reason = _why_categories(text, present, parsed) if wanted is None else None
+        if reason is None:
+            _refuse_strays(sheet, name, text, codes, present, parsed)
+            column = _spread(sheet, text, codes, counts, parsed)
+            return _finish(column, spelling, from_text=True)
+    else:
+        reason = ""
+    values, remarks = to_categories(text, codes, spelling, wanted.levels if wanted else ())
+    kind = Kind("category", levels=tuple(values.categories.tolist()))
+    return _Typed(values, kind, [reason, *remarks] if reason else remarks)
+
+
+def _is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type))
+
+
+def _same_type(one: Kind, other: Kind) -> bool:
+    return (one.type == "date") == (other.type == "date")
+
+
+def _from_plain_text(cells: Any) -> _Typed | None:
+    """The usual column, of bare numbers, takes one cast."""
+    sample = cells[:50].to_pylist()
+    if not all(re.fullmatch(r"-?[\d.]*([eE][-+]?\d+)?", cell or "") for cell in sample):
+        return None
+    has_point = any("." in cell and not _TWO_MEANINGS.fullmatch(cell) for cell in sample if cell)
+    lengths = pc.binary_length(cells)
+    if pc.min(lengths).as_py() == 0:
+        cells = pc.if_else(pc.equal(lengths, 0), None, cells)
+    try:
+        numbers = cells.cast(pa.float64() if has_point else pa.int64())
+    except pa.ArrowInvalid:
+        return None
+    if (
+        not has_point
+        and pc.any(pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))).as_py()
+    ):
+        return None  # Perhaps codes, or hexadecimal, which Arrow would read as a number.
+    values = numbers.to_numpy(zero_copy_only=False)
+    return _Typed(values, Kind("number", "point" if has_point else None))
+
+
+def _from_native(cells: Any) -> _Typed | None:
+    """A Parquet column keeps its type. Only text is looked into."""
+    types, kind = pa.types, cells.type
+    if types.is_dictionary(kind):
+        return None
+    if types.is_timestamp(kind) or types.is_date(kind):
+        moments = cells.cast(pa.timestamp("us"), safe=False)
+        return _Typed(moments.to_numpy(), Kind("date"))
+    if types.is_duration(kind):
+        return _Typed(cells.to_numpy(), Kind("duration"))
+    if types.is_decimal(kind) or types.is_null(kind) or types.is_float16(kind):
+        cells = cells.cast(pa.float64())
+    elif types.is_boolean(kind):
+        return _Typed(
+            (cells.cast(pa.float64()) if cells.null_count else cells).to_numpy(), Kind("boolean")
+        )
+    elif not (types.is_integer(kind) or types.is_floating(kind)):
+        return None
+    return _Typed(cells.to_numpy(), Kind("integer" if types.is_integer(kind) else "number"))
+
+
+def _parse(text: Any, present: Ints, spelling: Spelling, wanted: Kind | None) -> Parsed:
+    """The type that reads the most cells."""
+    if wanted and wanted.type == "date":
+        return parse_dates(text, present, spelling.dates)
+    truths = among(text, frozenset({"true"}))
+    valid = (truths | among(text, frozenset({"false"}))) & (present > 0)
+    if valid.any() and not present[~valid].any():
+        return Parsed(truths, valid, Kind("boolean"))
+    numbers = parse_numbers(text, present, spelling.decimal)
+    if wanted or 2 * present[numbers.valid].sum() >= present.sum():
+        return numbers
+    dates = parse_dates(text, present, spelling.dates)
+    return max(numbers, dates, key=lambda parsed: present[parsed.valid].sum())
+
+
+def _why_categories(text: Any, present: Ints, parsed: Parsed) -> str | None:
+    """None if the column is of the parsed type. Else why not, or nothing where that is plain."""
+    strays = (present > 0) & ~parsed.valid
+    if not strays.any():
+        whole = parsed.kind.type == "number" and not present[~matches(text, r"^\d+$")].any()
+        coded = whole and present[matches(text, r"^0\d\d|\d{20}")].any()
+        return (
+            "Read as categories, being codes with leading zeros or many digits" if coded else None
+        )
+    share = present[parsed.valid].sum() / present.sum()
+    values, words = parsed.valid.sum(), strays.sum()
+    if share == 0:
+        return ""
+    reason = f"Read as categories, being a mix of {_NOUNS[parsed.kind.type]} and other text"
+    if values + words <= 20:
+        graded = matches(text, r"^[<>≤≥]=? ?\d|\d ?(-|to) ?\d|\d\+$")[strays].all()
+        recurring = present[strays].min() >= 3 and share < 0.95
+        if (graded and parsed.kind.type == "number") or recurring or share < 0.5:
+            return reason if share >= 0.5 else ""
+    if share >= 0.9 or (words <= 5 and values > words) or (words <= 20 and share >= 0.5):
+        return None
+    return reason if share >= 0.2 else ""
+
+
+def _refuse_strays(
+    sheet: Sheet, name: str, text: Any, codes: Ints, present: Ints, parsed: Parsed
+) -> None:
+    strays: Mask = (present > 0) & ~parsed.valid
+    if not strays.any():
+        return
+    row = int(strays[codes].argmax())
+    cell = quoted(text[int(codes[row])].as_py())
+    share = np.floor(1000 * present[parsed.valid].sum() / present.sum()) / 10
+    noun = _NOUNS[parsed.kind.type]
+    claim = f"is {share:g}% {noun}" if share >= 50 else f"should hold {noun}"
+    raise ValueError(
+        f"Column {quoted(name)} {claim}, but {sheet.where(row)} holds {cell}. Fix the cell, or "
+        f"pass --missing {cell}; or, if these are categories, --categorical {quoted(name)}."
+    )
+
+
+def _spread(sheet: Sheet, text: Any, codes: Ints, counts: Ints, parsed: Parsed) -> _Typed:
+    """From distinct values back to rows."""
+    values, kind = parsed.values, parsed.kind
+    gaps = (counts > 0) & ~parsed.valid
+    if gaps.any() and kind.type != "date":
+        values = np.where(gaps, np.nan, values)
+    column = _Typed(values[codes], kind)
+    if marks := sorted(set(text.filter(gaps).to_pylist()) - {""}):
+        column.remarks.append(f"Read {listed(marks)} as missing in")
+    if kind.decimal == "comma":
+        column.remarks.append("Read with a decimal comma")
+    if kind.dates:
+        column.remarks.append(f"Read dates {kind.dates}")
+    if unit := (kind.prefix + kind.suffix).strip():
+        column.remarks.append(f"Read as numbers, without {quoted(unit)}")
+    if parsed.doubt is not None:
+        row = int((codes == parsed.doubt).argmax())
+        column.doubt = f"{quoted(text[parsed.doubt].as_py())} on {sheet.where(row)}"
+    return column
+
+
+def _finish(column: _Typed, spelling: Spelling, from_text: bool) -> _Typed:
+    """Blank the numbers that mean missing. Whole numbers in text are integers, even as 12.0."""
+    if column.kind.type not in {"integer", "number"}:
+        return column
+    values: Array = column.values
+    if spelling.missing_numbers and (gaps := np.isin(values, spelling.missing_numbers)).any():
+        column.values = values = np.where(gaps, np.nan, values)
+    if values.dtype.kind == "f":
+        if not from_text or not all(map(_is_whole, (values[:50], values))):
+            return column
+        if not np.isnan(values).any():
+            column.values = values.astype(np.int64)
+    column.kind = replace(column.kind, type="integer")
+    return column
+
+
+def _is_whole(values: Array) -> bool:
+    return not ((np.floor(values) < values) | (np.abs(values) >= 2**53)).any()
