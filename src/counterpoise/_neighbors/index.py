@@ -24,7 +24,8 @@ _TASK_PAIRS = 2**16
 class Query(NamedTuple):
     """The k nearest (sign 1) or farthest (-1) rows that are, or are not, of the target class.
 
-    With k = 0, the rows nearer than `radii`, which has an entry for each row of the table.
+    `radii` has an entry for each row of the table, past which that row need not look. With k = 0
+    the query is for all rows nearer than that.
     """
 
     target: int

@@ -109,9 +109,10 @@ class Space:
 
         It is 0 or 1 unless a tie decides it. `k` and `at_least` may differ by class.
         """
-        rules = self.vote_rules(k, at_least)
+        rules = self._vote_rules(k, at_least)
         chosen = self._chosen(rows)
-        verdicts = self.early_verdicts(chosen, rules)
+        verdicts = (self._twins.copies > 0 if chosen is None else chosen) * UNDECIDED
+        self._index.vote(chosen, rules, verdicts)
         unsettled = (verdicts == UNDECIDED).nonzero()[0]
         if len(unsettled):
             enemies, friends, _ = rules[self.codes[unsettled]].T
@@ -121,7 +122,7 @@ class Space:
             verdicts[unsettled] = chances[np.arange(len(unsettled)), column]
         return verdicts.take(self._leaders_of(rows))
 
-    def vote_rules(self, k: int | Ints, at_least: int | Ints) -> Ints:
+    def _vote_rules(self, k: int | Ints, at_least: int | Ints) -> Ints:
         """For each class: enemies needed, friends needed, and whether friends are the more."""
         rules = np.empty((len(self.counts), 3), np.int64)
         rules[:, 0], rules[:, 1], rules[:, 2] = at_least, k, 2 * self.counts >= len(self)
@@ -130,12 +131,6 @@ class Space:
         if rules[:, :2].min() < 1:
             raise ValueError(f"A vote needs between 1 and k={k} enemies, not {at_least}.")
         return rules
-
-    def early_verdicts(self, chosen: Mask | None, rules: Ints) -> Floats:
-        """For each chosen leader 0, 1, or UNDECIDED where only a full tally can tell."""
-        verdicts = (self._twins.copies > 0 if chosen is None else chosen) * UNDECIDED
-        self._index.vote(chosen, rules, verdicts)
-        return verdicts
 
     def tally(self, rows: Rows | None, ks: Sequence[int]) -> Tally:
         """Who holds the nearest places, for several k from one search."""
@@ -157,9 +152,7 @@ class Space:
         n_classes = len(self.counts)
 
         def count(found: Candidates) -> Array:
-            cells = found.query.astype(np.int64) * n_classes + self.codes[found.target]
-            totals = np.bincount(cells, ties.shares(found, k), len(found.rows) * n_classes)
-            return totals.reshape(-1, n_classes)
+            return ties.count_classes(found, self.codes[found.target], n_classes, k)
 
         return self._answer(rows, self._query(rows, k, "all"), count, np.float64, n_classes)
 

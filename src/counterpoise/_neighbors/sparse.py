@@ -114,7 +114,7 @@ def _gather(
         _estimate(points, postings, row, totals)
         for slot in range(k):
             best[slot] = np.inf
-        reach = np.inf if k else radii[row]
+        reach = radii[row] if len(radii) else np.inf
         for other in range(len(totals)):
             error = postings.error * (sizes[row] + sizes[other]) + 2 * TIE * abs(totals[other])
             total = sign * totals[other]
@@ -132,7 +132,7 @@ def _gather(
                         best[slot] = best[slot - 1]
                         slot -= 1
                     best[slot] = min(best[slot], total + error)
-                    reach = best[k - 1]
+                    reach = min(reach, best[k - 1])
         stop, size = size, start
         for pair in range(start, stop):
             if totals[pairs[1, pair]] <= reach:

@@ -83,12 +83,13 @@ def tally(found: Candidates, enemy: Mask, ks: Sequence[int]) -> Ints:
     return fields
 
 
-def shares(found: Candidates, k: int) -> Floats:
-    """For each pair, how many of the query's k places its rows can expect."""
+def count_classes(found: Candidates, labels: Ints, n_classes: int, k: int) -> Floats:
+    """How many of each query's k places each class can expect, given the targets' labels."""
     closer, tied = sides(found, kth_totals(found, k)[:, -1])
     chance = (k - weigh(found, closer)) / weigh(found, tied)
-    expected: Floats = found.weight * (closer + tied * chance[found.query])
-    return expected
+    expected = found.weight * (closer + tied * chance[found.query])
+    cells = found.query.astype(np.int64) * n_classes + labels
+    return np.bincount(cells, expected, len(found.rows) * n_classes).reshape(-1, n_classes)
 
 
 def hypergeometric_tail(least: Array, draws: Array, marked: Array, total: Array) -> Floats:

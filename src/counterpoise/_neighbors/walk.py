@@ -310,8 +310,9 @@ def gather(
 ) -> int:  # fmt: skip
     """Collect pairs (query's place, row) that exact arithmetic must settle. Returns how many.
 
-    With k > 0 they include the k nearest and all that may tie with the last. With k = 0 they are
-    the rows that may lie at each query's radius, and `inside` counts those surely within it.
+    With k > 0 they include the k nearest and all that may tie with the last, as far as `radii`,
+    if given. With k = 0 they are the rows that may lie at each query's radius, and `inside` counts
+    those surely within it.
     """
     limits, tallies, n_queries = packet.limits, packet.tallies, 0
     for position in range(len(leaves)):
@@ -323,6 +324,7 @@ def gather(
             if live & only(lane):
                 if k == 0:
                     limits[_FLOOR, lane] = _widen(tree, packet, lane, radii[n_queries], -1)
+                if len(radii):
                     limits[_REACH, lane] = _widen(tree, packet, lane, radii[n_queries], 1)
                 n_queries += 1
         for mode in range(_RANK if k else _COLLECT, _COLLECT + 1, 2):
@@ -334,6 +336,8 @@ def gather(
                     inside[tallies[_PLACE, lane]] = tallies[_SURE, lane]
                 elif packet.best[lane, k] > limits[_REACH, lane]:
                     for slot in range(k):
+                        if packet.best[lane, slot] == _INFINITY:
+                            break
                         if slot == 0 or packet.found[lane, slot] != packet.found[lane, slot - 1]:
                             _emit(packet, lane, packet.found[lane, slot])
                     live ^= only(lane)

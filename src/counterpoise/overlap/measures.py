@@ -9,6 +9,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from counterpoise._dispatch import is_dask, on_dask
 from counterpoise._neighbors import Space
 from counterpoise._neighbors.ties import hypergeometric_tail
 from counterpoise._table.columns import to_columns
@@ -198,6 +199,9 @@ def measure_overlap(
     >>> round(overlap.r, 2), round(overlap.imr_aug, 2)
     (0.1, 0.6)
     """
+    if is_dask(X):
+        overlap: Overlap = on_dask().measure_overlap(X, y, k, theta, scale, metric, categorical)
+        return overlap
     columns = to_columns(X, categorical=categorical)
     labels = to_labels(y, len(columns))
     space = Space(columns, labels.codes, scale=scale, metric=metric, n_jobs=n_jobs)

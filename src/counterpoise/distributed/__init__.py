@@ -1,0 +1,16 @@
+"""Tables that outgrow one machine, on Dask. The rare classes must fit a worker; the rest need not.
+
+The public functions and estimators come here by themselves when they are given a Dask table.
+"""
+
+try:
+    import distributed  # noqa: F401
+except ImportError as error:
+    raise ImportError(
+        'This needs Dask. In the Counterpoise folder, run: pip install ".[dask]"'
+    ) from error
+
+from counterpoise.distributed.cluster import cluster
+from counterpoise.distributed.overlap import measure_overlap
+
+__all__ = ["cluster", "measure_overlap"]

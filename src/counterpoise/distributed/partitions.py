@@ -1,0 +1,124 @@
+"""A labelled Dask table as a list of partitions, and its classes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import numpy as np
+import pandas as pd
+
+from counterpoise._dispatch import is_dask
+from counterpoise._table.frames import to_codes
+from counterpoise._table.labels import Labels, to_labels
+from counterpoise._types import Array, Ints
+from counterpoise.distributed.cluster import capacity, compute
+
+LABEL = "__counterpoise_label__"
+MAX_CLASSES = 10_000
+_WORKING_COPIES = 8
+"""A task holds the rare rows several times over: as sent, stacked, and in its tree."""
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Each part is a delayed pair of in-memory features and labels."""
+
+    parts: list[Any]
+    width: int
+    classes: Array
+    counts: Ints
+    unlabelled: int
+
+    @classmethod
+    def of(cls, X: Any, y: Any, *, skip_unlabelled: bool = False) -> "Partitions":
+        """Reads the labels alone, to count the classes."""
+        parts = _pair_up(X, y)
+        tallies = compute(dask.delayed(_count_labels)(part) for part in _pieces(y))
+        unlabelled = sum(missing for _, missing in tallies)
+        if unlabelled and not skip_unlabelled:
+            raise ValueError(
+                f"y contains NaN or a missing label in {unlabelled} row(s). Leave those rows out."
+            )
+        found = [labels for labels, _ in tallies if labels is not None]
+        names = to_labels(np.concatenate([labels.classes for labels in found] or [[]]))
+        counts = np.bincount(names.codes, np.concatenate([labels.counts for labels in found]))
+        return cls(parts, X.shape[1], names.classes, counts.astype(np.int64), unlabelled)
+
+    @property
+    def majority(self) -> int:
+        """The largest class. All others are rare."""
+        return int(self.counts.argmax())
+
+    @property
+    def labels(self) -> Labels:
+        """The classes and their counts; the codes stay with the partitions."""
+        return Labels(np.empty(0, np.int32), self.classes, self.counts)
+
+    def map(
+        self, task: Callable[..., Any], *shared: Any, only: Iterable[int] | None = None
+    ) -> list[Any]:
+        """`task(part, number, *shared)` for each partition, computed."""
+        numbers = range(len(self.parts)) if only is None else only
+        return compute(dask.delayed(task)(self.parts[i], int(i), *shared) for i in numbers)
+
+    def check_rare_rows_fit(self) -> None:
+        rare = int(self.counts.sum() - self.counts.max())
+        needed, room = rare * (self.width + 2) * 8 * _WORKING_COPIES, capacity()[1]
+        if needed > room:
+            raise ValueError(
+                f"The rare classes do not fit a worker: the {rare:,} rows outside class "
+                f"{self.labels.name(self.majority)!r} need about {needed / 2**20:,.0f} MiB in each "
+                f"task, and a task has {room / 2**20:,.0f} MiB. Give the workers more memory or "
+                "fewer threads, or work on a sample."
+            )
+
+
+def codes_of(y: Any, classes: Array) -> Ints:
+    """Each label's place among the whole table's classes; -1 where it is missing."""
+    if len(classes) == 2 and isinstance(y.dtype, np.dtype) and y.dtype.kind in "biu":
+        return np.asarray(y == classes[1]).astype(np.int32)
+    return to_codes(y, classes)[0]
+
+
+def _pair_up(X: Any, y: Any) -> list[Any]:
+    is_frame = hasattr(X, "columns")
+    if not is_dask(y) or y.ndim != 1 or is_frame != hasattr(y, "index"):
+        wanted = "Series, such as table['label']" if is_frame else "array of one dimension"
+        raise ValueError(f"X is a Dask table, so y must be a Dask {wanted}.")
+    if X.ndim != 2:
+        raise ValueError(f"X must be a table of rows and columns; it has {X.ndim} dimension(s).")
+    if is_frame:
+        # One frame, since Dask may cut the same file differently for different sets of columns.
+        return [dask.delayed(_split)(part) for part in X.assign(**{LABEL: y}).to_delayed()]
+    X = X.rechunk({1: -1})
+    if not np.isnan(X.shape[0] + y.shape[0]):
+        if len(X) != len(y):
+            raise ValueError(f"X has {len(X)} rows but y has {len(y)}.")
+        y = y.rechunk((X.chunks[0],))
+    return [dask.delayed(_join)(*pair) for pair in zip(_pieces(X), _pieces(y), strict=True)]
+
+
+def _pieces(collection: Any) -> list[Any]:
+    pieces = collection.to_delayed()
+    return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
+
+
+def _split(frame: Any) -> tuple[Any, Any]:
+    return frame.drop(columns=LABEL), frame[LABEL]
+
+
+def _join(X: Any, y: Any) -> tuple[Any, Any]:
+    if X.shape[0] != len(y):
+        raise ValueError(f"A chunk of X has {X.shape[0]} rows but y's has {len(y)}.")
+    return X, y
+
+
+def _count_labels(y: Any) -> tuple[Labels | None, int]:
+    missing = np.asarray(pd.isna(y))
+    if missing.all():
+        return None, len(missing)
+    labels = to_labels(y[~missing] if missing.any() else y, min_classes=1)
+    if len(labels.classes) > MAX_CLASSES:
+        raise ValueError(f"y has over {MAX_CLASSES:,} distinct values, so it is not a class label.")
+    return Labels(labels.codes[:0].copy(), labels.classes, labels.counts), int(missing.sum())

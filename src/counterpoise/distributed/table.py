@@ -1,0 +1,196 @@
+"""One pass that learns what every partition must agree on, and gathers the rare rows."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from counterpoise._neighbors import Geometry, Space
+from counterpoise._neighbors.spread import Spread, spread_of
+from counterpoise._table.columns import Columns, Layout, to_columns
+from counterpoise._table.frames import to_codes
+from counterpoise._types import Array, Ints, Mask, Rows
+from counterpoise.distributed.cluster import share
+from counterpoise.distributed.partitions import Partitions, codes_of
+from counterpoise.distributed.quartiles import quartile_ranges
+
+MAX_LEVELS = 1_000_000
+
+
+class Block(NamedTuple):
+    """Some rows of the table, in memory."""
+
+    columns: Columns
+    codes: Ints
+    positions: Rows
+    """Where each row stands in the whole table."""
+
+    def take(self, rows: Rows) -> "Block":
+        return Block(self.columns.take(rows), self.codes[rows], self.positions[rows])
+
+    @classmethod
+    def stack(cls, blocks: Sequence["Block"]) -> "Block":
+        tables, codes, positions = zip(*blocks, strict=True)
+        columns = Columns(
+            np.concatenate([table.numbers for table in tables]),
+            np.concatenate([table.codes for table in tables]),
+            tables[0].layout,
+            any(table.has_missing for table in tables),
+        )
+        return cls(columns, np.concatenate(codes), np.concatenate(positions))
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns any partition into rows that are typed and measured as all the others."""
+
+    layout: Layout
+    geometry: Geometry
+    classes: Array
+    majority: int
+    offsets: Ints
+    """The position of each partition's first row, then the number of rows."""
+
+    def block(self, part: tuple[Any, Any], number: int) -> Block:
+        X, y = part
+        positions = np.arange(self.offsets[number], self.offsets[number + 1])
+        return Block(to_columns(X, like=self.layout), codes_of(y, self.classes), positions)
+
+    def majority_with(self, part: tuple[Any, Any], number: int, others: Block) -> Block:
+        """The partition's majority rows, then `others`."""
+        block = self.block(part, number)
+        return Block.stack([block.take((block.codes == self.majority).nonzero()[0]), others])
+
+    def space(self, block: Block, n_jobs: int | None = 1) -> Space:
+        return Space(block.columns, block.codes, geometry=self.geometry, n_jobs=n_jobs)
+
+
+@dataclass(frozen=True)
+class Table:
+    partitions: Partitions
+    reader: Reader
+    counts: Ints
+    """(partition, class)"""
+    spread: Spread
+    rare: Block
+    rare_rows: Any
+    """The rare rows in the table's own container."""
+
+    @property
+    def with_majority(self) -> Ints:
+        """The partitions that hold any majority row."""
+        return self.counts[:, self.reader.majority].nonzero()[0]
+
+    def fetch(self, positions: Rows) -> tuple[Any, Any]:
+        """The features and labels at these ascending positions, in the table's own containers."""
+        offsets = self.reader.offsets
+        homes = np.unique(np.searchsorted(offsets, positions, side="right") - 1)
+        pieces = self.partitions.map(_fetch, share((positions, offsets)), only=homes)
+        X, y = zip(*pieces, strict=True)
+        return concatenate(X), concatenate(y)
+
+
+class _Findings(NamedTuple):
+    size: int
+    counts: Ints
+    rare: Rows
+    rare_rows: Any
+    rare_codes: Ints
+    layout: Layout | None = None
+    spread: Spread | None = None
+
+
+def survey(
+    partitions: Partitions,
+    scale: str | None = None,
+    metric: str = "euclidean",
+    categorical: Iterable[Any] | None = None,
+) -> Table:
+    partitions.check_rare_rows_fit()
+    Geometry.from_spread(0, None, None, scale, metric)  # Refuses bad options before the long pass.
+    declared = None if categorical is None else list(categorical)
+    found = partitions.map(_survey, share((partitions.classes, partitions.majority, declared)))
+    layouts = [part.layout for part in found if part.layout]
+    chosen = {position for layout in layouts for position in layout.categorical}
+    if any(len(layout.categorical) < len(chosen) for layout in layouts):
+        # A text column that is empty in one partition looks like numbers there.
+        return survey(partitions, scale, metric, sorted(chosen))
+
+    layout = _merge_layouts(layouts)
+    spread = reduce(Spread.merge, [part.spread for part in found if part.spread])
+    ranges = quartile_ranges(partitions, layout, spread) if scale == "robust" else None
+    geometry = Geometry.from_spread(len(layout.numeric), spread, ranges, scale, metric)
+    offsets = np.cumsum([0, *(part.size for part in found)])
+    rare_rows = concatenate([part.rare_rows for part in found if len(part.rare)])
+    rare = Block(
+        to_columns(rare_rows, like=layout),
+        np.concatenate([part.rare_codes for part in found]),
+        np.concatenate([part.rare + start for part, start in zip(found, offsets, strict=False)]),
+    )
+    reader = Reader(layout, geometry, partitions.classes, partitions.majority, offsets)
+    counts = np.array([part.counts for part in found])
+    return Table(partitions, reader, counts, spread, rare, rare_rows)
+
+
+def select(values: Any, rows: Rows | Mask) -> Any:
+    return values.iloc[rows] if hasattr(values, "iloc") else values[rows]
+
+
+def concatenate(pieces: Sequence[Any]) -> Any:
+    if isinstance(pieces[0], np.ndarray):
+        return np.concatenate(pieces)
+    from dask.dataframe.dispatch import concat
+
+    return concat(list(pieces))  # Unlike pandas' own, it unites the pieces' categories.
+
+
+def _survey(part: tuple[Any, Any], _: int, settings: tuple[Array, int, Any]) -> _Findings:
+    (X, y), (classes, majority, categorical) = part, settings
+    codes = codes_of(y, classes)
+    labelled = codes >= 0
+    rare = (labelled & (codes != majority)).nonzero()[0]
+    counts = np.bincount(codes[labelled], minlength=len(classes))
+    found = _Findings(len(codes), counts, rare, select(X, rare), codes[rare])
+    if not labelled.any():
+        return found
+    columns = to_columns(X if labelled.all() else select(X, labelled), categorical=categorical)
+    if columns.is_sparse:
+        raise TypeError("A Dask array's chunks must be dense. Sparse matrices work in memory.")
+    _check_levels(columns.layout)
+    return found._replace(layout=columns.layout, spread=spread_of(columns.numbers))
+
+
+def _merge_layouts(layouts: list[Layout]) -> Layout:
+    columns = zip(*(layout.levels for layout in layouts), strict=True)
+    levels = [
+        to_codes(np.concatenate([p for p in parts if len(p)] or parts))[1] for parts in columns
+    ]
+    return _check_levels(replace(layouts[0], levels=levels))
+
+
+def _check_levels(layout: Layout) -> Layout:
+    for position, levels in zip(layout.categorical, layout.levels, strict=True):
+        if len(levels) > MAX_LEVELS:
+            raise ValueError(
+                f"Column {layout.name(position)!r} has over {MAX_LEVELS:,} distinct values, too "
+                "many to send to every worker. If it is an id, drop it."
+            )
+    return layout
+
+
+def _fetch(part: tuple[Any, Any], number: int, wanted: tuple[Rows, Ints]) -> tuple[Any, Any]:
+    positions, offsets = wanted
+    rows = local_rows(positions, offsets, number)
+    return select(part[0], rows), select(part[1], rows)
+
+
+def local_span(positions: Rows, offsets: Ints, number: int) -> slice:
+    """The stretch of ascending `positions` that falls in one partition."""
+    return slice(*np.searchsorted(positions, offsets[number : number + 2]))
+
+
+def local_rows(positions: Rows, offsets: Ints, number: int) -> Rows:
+    rows: Rows = positions[local_span(positions, offsets, number)] - offsets[number]
+    return rows
