@@ -32,7 +32,7 @@ class Recipes:
     Examples
     --------
     >>> import numpy as np
-    >>> Recipes(seeds=np.array([0, 0]), neighbors=np.array([1, 1]), gaps=np.array([0.2, 0.9])).nearer
+    >>> Recipes(np.array([0, 0]), neighbors=np.array([1, 1]), gaps=np.array([0.2, 0.9])).nearer
     array([0, 1])
     """
 
@@ -73,6 +73,10 @@ class Recipes:
             self.donors and Donors(self.donors.table, self.donors.lines[chosen]),
             self.layout,
         )
+
+    def stretch(self, factors: Floats | float) -> "Recipes":
+        """With each gap multiplied. A negative factor steps away from the neighbour."""
+        return replace(self, gaps=None if self.gaps is None else self.gaps * factors)
 
     def renumber(self, positions: Rows) -> "Recipes":
         """The same recipes for a table in which row i has moved to `positions[i]`."""

@@ -137,7 +137,7 @@ class Sampler(BaseSampler):
 
     _reads_features: ClassVar[bool] = True
     """Set to False if the labels alone decide. `_plan` then gets a table of no columns."""
-    _synthesizes: ClassVar[bool] = False
+    _synthesizes: bool = False
     """Set to True if the output holds rows that are not the input's: no `sample_indices_`."""
 
     def plan(self, X: Any, y: Any) -> Plan:

@@ -1,0 +1,149 @@
+"""Neighbour parameters, which take a count or a neighbours estimator."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from counterpoise._neighbors import Space
+from counterpoise._neighbors.points import Points
+from counterpoise._neighbors.space import Among
+from counterpoise._sampling.parameters import ParameterError, check_count
+from counterpoise._types import Floats, Ints, Rows
+
+_METRICS = {"euclidean": "euclidean", "l2": "euclidean", "cosine": "cosine"}
+_METRICS |= dict.fromkeys(("manhattan", "l1", "cityblock"), "manhattan")
+_DENSE_LEVELS = 32
+
+
+def neighbor_count(name: str, parameter: Any, *, counts_self: bool = True) -> int:
+    """The k that a parameter asks for.
+
+    `counts_self` says that an estimator's `n_neighbors` includes the row itself, so k is one less.
+    """
+    if not hasattr(parameter, "kneighbors"):
+        try:
+            return check_count(name, parameter)
+        except ParameterError:
+            raise ParameterError(
+                f"{name} must be a whole number of at least 1 or a neighbours estimator, "
+                f"not {parameter!r}."
+            ) from None
+    size = getattr(parameter, "n_neighbors", None)
+    return check_count(f"{name}.n_neighbors", size, 1 + counts_self) - counts_self
+
+
+def as_estimator(parameter: Any, *, counts_self: bool = True) -> Any:
+    """An unfitted estimator that describes the search that `parameter` asks for."""
+    from sklearn.neighbors import NearestNeighbors
+
+    if hasattr(parameter, "kneighbors"):
+        return clone(parameter)
+    return NearestNeighbors(n_neighbors=parameter + counts_self)
+
+
+def space_for(parameter: Any, space: Space) -> Space:
+    """`space`, measured as a neighbours estimator asks. A plain count changes nothing."""
+    if not hasattr(parameter, "kneighbors"):
+        return space
+    metric = _known_metric(parameter)
+    if metric is None:
+        return EstimatorSpace(space, parameter)
+    if metric == space.geometry.metric:
+        return space
+    geometry = replace(space.geometry, metric=metric)
+    return Space(space.columns, space.codes, n_jobs=space.threads, geometry=geometry)
+
+
+def _known_metric(estimator: Any) -> str | None:
+    """Our name for the metric, if the engine finds the very neighbours that `estimator` would."""
+    from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
+
+    if type(estimator) not in (NearestNeighbors, KNeighborsClassifier) or estimator.metric_params:
+        return None
+    if estimator.metric == "minkowski":
+        return {1: "manhattan", 2: "euclidean"}.get(estimator.p)
+    return _METRICS.get(estimator.metric)
+
+
+def coordinates(space: Space) -> Any:
+    """A numeric matrix whose Euclidean distances are the space's, for scikit-learn estimators."""
+    points = space.points
+    if isinstance(points, Points):
+        numbers = points.numbers if (points.weights == 1).all() else points.numbers * points.weights
+    else:
+        cells = points.cells * points.weights[points.places]
+        numbers = sparse.csr_matrix(
+            (cells, points.places, points.starts), (len(space), len(points.weights))
+        )
+    n_rows, width = points.codes.shape
+    if not width:
+        return numbers
+    slots = points.codes - points.codes.min(axis=0)
+    edges = np.cumsum([0, *(slots.max(axis=0) + 1)])
+    on = np.full(slots.size, np.sqrt(points.mismatch / 2))
+    dummies = sparse.csr_matrix((on, (slots + edges[:-1]).ravel(), np.arange(n_rows + 1) * width))
+    if isinstance(points, Points) and edges[-1] <= _DENSE_LEVELS:
+        return np.hstack([numbers, dummies.toarray()])
+    return sparse.hstack([sparse.csr_matrix(numbers), dummies], format="csr")
+
+
+class EstimatorSpace(Space):
+    """A space whose k nearest come from the user's estimator, which also breaks the ties."""
+
+    def __init__(self, space: Space, estimator: Any) -> None:
+        super().__init__(space.columns, space.codes, n_jobs=space.threads, geometry=space.geometry)
+        self._estimator = estimator
+
+    def nearest(self, rows: Rows | None, k: int, among: Among = "all") -> tuple[Rows, Floats]:
+        self._query(rows, k, among)
+        rows = np.arange(len(self)) if rows is None else np.asarray(rows)
+        matrix = coordinates(self)
+        indices, distances = np.empty((len(rows), k), np.intp), np.empty((len(rows), k))
+        for asking, pool in self._groups(rows, among):
+            size = min(k + 1, len(pool))
+            search = clone(self._estimator).set_params(n_neighbors=size)
+            search.fit(matrix[pool], self.codes[pool])
+            far, found = search.kneighbors(matrix[rows[asking]], return_distance=True)
+            others = np.argsort(pool[found] == rows[asking, None], axis=1, kind="stable")[:, :k]
+            indices[asking] = np.take_along_axis(pool[found], others, axis=1)
+            distances[asking] = np.take_along_axis(far, others, axis=1)
+        return indices, distances
+
+    def nearest_distances(self, rows: Rows | None, k: int, among: Among = "all") -> Floats:
+        return self.nearest(rows, k, among)[1]
+
+    def count_classes(self, rows: Rows | None, k: int) -> Floats:
+        found = self.codes[self.nearest(rows, k)[0]]
+        return np.column_stack([(found == c).sum(axis=1) for c in range(len(self.counts))]) * 1.0
+
+    def count_enemies(self, rows: Rows | None, k: int) -> Floats:
+        own = self.codes if rows is None else self.codes[rows]
+        return k - self.count_classes(rows, k)[np.arange(len(own)), own]
+
+    def vote(self, rows: Rows | None, k: int | Ints, at_least: int | Ints) -> Floats:
+        own = self.codes if rows is None else self.codes[rows]
+        ks, needed = (np.broadcast_to(rule, len(self.counts))[own] for rule in (k, at_least))
+        enemy = self.codes[self.nearest(rows, int(np.max(k)))[0]] != own[:, None]
+        votes: Floats = (enemy.cumsum(axis=1)[np.arange(len(own)), ks - 1] >= needed) * 1.0
+        return votes
+
+    def _groups(self, rows: Rows, among: Among) -> Sequence[tuple[Rows, Rows]]:
+        """Which of `rows` search which rows of the table."""
+        own = self.codes[rows]
+        if among in ("friends", "enemies"):
+            return [
+                (
+                    np.flatnonzero(own == c),
+                    np.flatnonzero((self.codes == c) == (among == "friends")),
+                )
+                for c in np.unique(own)
+            ]
+        pool = np.arange(len(self)) if isinstance(among, str) else self.rows_of(among)
+        return [(np.arange(len(rows)), pool)] if len(rows) else []
+
+    def _like(self, columns: Any, codes: Ints) -> Space:
+        return EstimatorSpace(super()._like(columns, codes), self._estimator)

@@ -1,0 +1,112 @@
+"""Borderline-SMOTE."""
+
+from typing import Any
+
+import numpy as np
+
+from counterpoise._neighbors import Space
+from counterpoise._sampling import Plan, Recipes
+from counterpoise._sampling.neighbors import space_for
+from counterpoise._sampling.parameters import borrow_random_state, check_choice
+from counterpoise._table.columns import Columns
+from counterpoise._table.labels import Labels
+from counterpoise._types import Rows
+from counterpoise.over_sampling._interpolator import BorderInterpolator, Order, outvoted
+from counterpoise.overlap.measures import class_sized_k
+
+
+class BorderlineSMOTE(BorderInterpolator):
+    """SMOTE from the rows in danger: at least half their neighbours are enemies, but not all.
+
+    A class with no such row is grown from all its rows, with a warning.
+
+    Parameters
+    ----------
+    sampling_strategy : str, float, dict or callable, default="auto"
+        Which classes grow, and to what size. By default, all to the size of the largest.
+    random_state : int or RandomState, optional
+        Seeds the draws.
+    k_neighbors : int or neighbours estimator, default=5
+        How many nearest rows of its class a seed may pair with. It is lowered, with a warning,
+        for a class too small for it. An estimator's `n_neighbors` counts the seed too.
+    m_neighbors : int or neighbours estimator, default=10
+        How many nearest rows of any class judge whether a row is in danger.
+    kind : {"borderline-1", "borderline-2"}, default="borderline-1"
+        The second kind also pairs a seed with rows of other classes, going less than half way.
+    class_sized_k : bool, default=False
+        Judge danger among the ``ceil(m |class| / |largest class|)`` nearest rows, so that a row is
+        not in danger merely because its class is rare. Noise is still judged among all m.
+    scale : {"standard", "minmax", "robust"}, optional
+        Puts the columns on one scale for distances. The output is never scaled.
+    n_jobs : int, optional
+        Threads to use. By default, all cores.
+
+    Attributes
+    ----------
+    in_danger_indices : dict
+        For each class that has any, the positions of its rows in danger.
+
+    References
+    ----------
+    Han, Wang and Mao, "Borderline-SMOTE: a new over-sampling method in imbalanced data sets
+    learning", ICIC 2005.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_classification
+    >>> X, y = make_classification(300, weights=[0.9], flip_y=0, random_state=0)
+    >>> X_new, y_new = BorderlineSMOTE(random_state=0).fit_resample(X, y)
+    >>> np.bincount(y), np.bincount(y_new)
+    (array([270,  30]), array([270, 270]))
+    """
+
+    def __init__(
+        self,
+        *,
+        sampling_strategy: Any = "auto",
+        random_state: Any = None,
+        k_neighbors: Any = 5,
+        m_neighbors: Any = 10,
+        kind: str = "borderline-1",
+        class_sized_k: bool = False,
+        scale: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.random_state = random_state
+        self.k_neighbors = k_neighbors
+        self.m_neighbors = m_neighbors
+        self.kind = kind
+        self.class_sized_k = class_sized_k
+        self.scale = scale
+        self.n_jobs = n_jobs
+
+    def _plan(self, columns: Columns, labels: Labels, targets: dict[int, int]) -> Plan:
+        self.in_danger_indices: dict[Any, Rows] = {}
+        return super()._plan(columns, labels, targets)
+
+    def _grow(self, space: Space, order: Order) -> Recipes:
+        seeds = self._in_danger(space, order)
+        if not len(seeds):
+            return self._grow_evenly(space, order, "every row is either safe or noise")
+        self.in_danger_indices[order.label] = seeds
+        if self.kind == "borderline-1":
+            return self._draw(seeds, self._friends(space, order, seeds), order.count)
+        neighbors, _ = space_for(self.k_neighbors, space).nearest(seeds, order.k)
+        recipes = self._draw(seeds, neighbors, order.count)
+        to_enemy = space.codes[recipes.neighbors] != order.code
+        reach = np.ones(order.count)
+        reach[to_enemy] = borrow_random_state(self.random_state).uniform(0, 0.5, to_enemy.sum())
+        return recipes.stretch(reach)
+
+    def _in_danger(self, space: Space, order: Order) -> Rows:
+        space, m = self._border(space)
+        k = int(class_sized_k(m, space.counts)[order.code]) if self.class_sized_k else m
+        rows = order.rows[outvoted(space, order.rows, k, at_least=(k + 1) // 2)]
+        return rows[~outvoted(space, rows, m, at_least=m)]
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("kind", self.kind, ("borderline-1", "borderline-2"))
+        check_choice("class_sized_k", self.class_sized_k, (False, True))
