@@ -1,0 +1,195 @@
+"""What an ensemble's members are: the built-in stumps, or any scikit-learn classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from scipy.sparse import csr_array, safely_cast_index_arrays
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from counterpoise._sampling.parameters import ParameterError
+from counterpoise._table.columns import Columns, Layout, is_sparse
+from counterpoise._table.encode import learn_encoding
+from counterpoise._types import Array, Floats, Ints
+from counterpoise.ensemble._kernels import STUMP, fit_stump
+from counterpoise.ensemble._stumps import predict_stump, sort_cells, stump_votes
+
+
+class Learner(Protocol):
+    """Fits members and reads their answers. Members and answers speak of class codes."""
+
+    layout: Layout
+    n_classes: int
+
+    def features(self, columns: Columns) -> Any:
+        """The rows in the form that the other methods take."""
+
+    def fit(self, features: Any, codes: Ints, weights: Floats, seed: int) -> Any: ...
+
+    def predict(self, member: Any, features: Any) -> Ints: ...
+
+    def gather(self, members: Sequence[Any]) -> Any:
+        """Fitted members as one sequence, for `votes` and `importances`."""
+
+    def votes(self, members: Any, alphas: Floats, features: Any, threads: int) -> Floats:
+        """For each row and class, the total alpha of the members that predict it."""
+
+    def importances(self, members: Any, alphas: Floats) -> Floats:
+        """The members' importances for the table's own columns, weighted and summed."""
+
+
+class StumpLearner:
+    """Stumps that cut a number, single out a category, or single out the missing cells."""
+
+    def __init__(self, layout: Layout, n_classes: int, threads: int = 1) -> None:
+        self.layout, self.n_classes, self.threads = layout, n_classes, threads
+
+    def features(self, columns: Columns) -> Columns:
+        return columns
+
+    def fit(self, features: Columns, codes: Ints, weights: Floats, seed: int) -> Array:
+        stump = np.zeros(1, STUMP)
+        table = sort_cells(features, self.threads)
+        fit_stump(table, codes, self.n_classes, weights / weights.sum(), stump, 0)
+        return stump
+
+    def predict(self, member: Array, features: Columns) -> Ints:
+        return predict_stump(member, features)
+
+    def gather(self, members: Sequence[Array]) -> Array:
+        # Joining bytes spares numpy a comparison of the record types for every member.
+        return np.frombuffer(bytearray().join(member.tobytes() for member in members), STUMP)
+
+    def votes(self, members: Array, alphas: Floats, features: Columns, threads: int) -> Floats:
+        return stump_votes(members, alphas, features, self.n_classes, threads)
+
+    def positions(self, members: Array) -> Ints:
+        """Where in the table each stump's column stands."""
+        positions: Ints = np.array([*self.layout.numeric, *self.layout.categorical])
+        return positions.take(members["column"])
+
+    def importances(self, members: Array, alphas: Floats) -> Floats:
+        splits = (members["low"] < members["high"]) | (members["missing_inside"] == 1)
+        return np.bincount(self.positions(members), alphas * splits, self.layout.width) * 1.0
+
+
+class EstimatorLearner:
+    """Copies of a classifier, on one-hot categories, with gaps filled if it cannot take them.
+
+    The copies are fitted on `targets[codes]`.
+    """
+
+    def __init__(self, template: Any, columns: Columns, targets: Array) -> None:
+        if not all(hasattr(template, name) for name in ("fit", "predict", "get_params")):
+            raise ParameterError(f"estimator must be a scikit-learn classifier, not {template!r}.")
+        self.template, self.targets, self.n_classes = clone(template), targets, len(targets)
+        takes = get_tags(template).input_tags
+        self.layout, self.takes_sparse = columns.layout, takes.sparse
+        self.encoding = learn_encoding(columns, impute=not takes.allow_nan)
+        if takes.allow_nan and is_sparse(self.features(columns.take(np.arange(1)))):
+            self.encoding = learn_encoding(columns)  # Trees take NaN in dense input only.
+        self.takes_weights = has_fit_parameter(template, "sample_weight")
+        self.seed_names = seed_names(template)
+
+    def features(self, columns: Columns) -> Any:
+        return self.encoding.apply(columns, "auto" if self.takes_sparse else columns.is_sparse)
+
+    def fit(self, features: Any, codes: Ints, weights: Floats | None, seed: int) -> Any:
+        member = seeded(self.template, self.seed_names, seed)
+        if weights is None:
+            return member.fit(features, self.targets[codes])
+        if self.takes_weights:
+            return member.fit(features, self.targets[codes], sample_weight=weights)
+        rows = _in_proportion(weights, seed)
+        return member.fit(features[rows], self.targets[codes[rows]])
+
+    def predict(self, member: Any, features: Any) -> Ints:
+        return self._codes(member.predict(features))
+
+    def proba(self, member: Any, features: Any) -> Floats:
+        """A probability for every class, even one that the member never saw."""
+        if not hasattr(member, "predict_proba"):
+            return np.eye(self.n_classes).take(self.predict(member, features), axis=0)
+        known: Floats = self._known_proba(member, features)
+        if known.shape[1] == self.n_classes:
+            return known
+        proba = np.zeros((len(known), self.n_classes))
+        proba[:, self._codes(member.classes_)] = known
+        return proba
+
+    def gather(self, members: Sequence[Any]) -> list[Any]:
+        return list(members)
+
+    def votes(self, members: Sequence[Any], alphas: Floats, features: Any, threads: int) -> Floats:
+        votes = np.zeros((features.shape[0], self.n_classes))
+        for member, alpha in zip(members, alphas, strict=True):
+            votes[np.arange(len(votes)), self.predict(member, features)] += alpha
+        return votes
+
+    def importances(self, members: Sequence[Any], alphas: Floats) -> Floats:
+        total = np.zeros(len(self.encoding.sources))
+        for member, alpha in zip(members, alphas, strict=True):
+            total += alpha * member.feature_importances_
+        return self.by_column(total)
+
+    def select(self, features: Any, positions: Ints | None) -> Any:
+        """The features made from these columns of the table; None means all."""
+        return features if positions is None else features[:, self._made_from(positions)]
+
+    def by_column(self, values: Floats, positions: Ints | None = None) -> Floats:
+        """Sum a value for each selected feature into one for each column of the table."""
+        chosen = slice(None) if positions is None else self._made_from(positions)
+        return np.bincount(self.encoding.sources[chosen], values, self.layout.width) * 1.0
+
+    def _made_from(self, positions: Ints) -> Ints:
+        repeats = np.bincount(positions, minlength=self.layout.width)[self.encoding.sources]
+        return np.arange(len(repeats)).repeat(repeats)
+
+    def _known_proba(self, member: Any, features: Any) -> Any:
+        return member.predict_proba(features)
+
+    def _codes(self, predicted: Any) -> Ints:
+        return np.searchsorted(self.targets, np.ravel(predicted)).astype(np.int32)
+
+
+class TreeLearner(EstimatorLearner):
+    """Decision trees, whose input is converted and checked once and not by every tree."""
+
+    def features(self, columns: Columns) -> Any:
+        features = super().features(columns).astype(np.float32, copy=False)
+        if isinstance(features, np.ndarray):
+            return features
+        indices, pointers = safely_cast_index_arrays(features)
+        return csr_array((features.data, indices, pointers), features.shape)
+
+    def predict(self, member: Any, features: Any) -> Ints:
+        return self._codes(member.predict(features, check_input=False))
+
+    def _known_proba(self, member: Any, features: Any) -> Any:
+        return member.predict_proba(features, check_input=False)
+
+
+def learner_for(template: Any, columns: Columns, targets: Array) -> EstimatorLearner:
+    kind = TreeLearner if type(template) is DecisionTreeClassifier else EstimatorLearner
+    return kind(template, columns, targets)
+
+
+def seed_names(estimator: Any) -> list[str]:
+    """The parameters that seed an estimator and whatever it holds."""
+    return sorted(name for name in estimator.get_params() if name.endswith("random_state"))
+
+
+def seeded(template: Any, names: Sequence[str], seed: int) -> Any:
+    """An unfitted copy with a seed of its own for each of `names`."""
+    seeds = {name: (seed + offset) % 2**31 for offset, name in enumerate(names)}
+    return clone(template).set_params(**seeds)
+
+
+def _in_proportion(weights: Floats, seed: int) -> Ints:
+    """As many rows as there are weights, by systematic sampling: equal weights keep them all."""
+    ends = weights.cumsum()
+    marks = np.arange(len(weights)) + np.random.default_rng(seed).random()
+    return ends.searchsorted(marks * (ends[-1] / len(weights))).clip(max=len(weights) - 1)
