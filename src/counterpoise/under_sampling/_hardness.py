@@ -1,0 +1,122 @@
+"""Under-sampling by instance hardness."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from counterpoise._compute import count_threads
+from counterpoise._sampling import Plan, Sampler
+from counterpoise._sampling.parameters import check_count, check_methods
+from counterpoise._table.columns import Columns, to_columns
+from counterpoise._table.labels import Labels
+from counterpoise._types import Floats, Rows
+from counterpoise.under_sampling._base import lowest_rows, select_by_class
+
+
+class InstanceHardnessThreshold(Sampler):
+    """Keep the rows whose class a cross-validated classifier is surest of.
+
+    Parameters
+    ----------
+    estimator : classifier with `predict_proba`, optional
+        It gets X as you gave it. By default a random forest of 100 trees, which gets categories as
+        codes.
+    sampling_strategy : str, float, dict or callable, default="auto"
+        Which classes to shrink, and to what size. By default all, to the size of the rarest.
+    random_state : int or RandomState, optional
+        Fixes the folds and the estimator.
+    cv : int or splitter, default=5
+        The number of shuffled stratified folds, or the folds themselves.
+    n_jobs : int, optional
+        Folds to fit at once. By default one, and the default forest uses all cores.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The input position of each output row.
+    estimator_ : classifier
+        The seeded, unfitted estimator that each fold copied.
+
+    References
+    ----------
+    Smith, Martinez and Giraud-Carrier, "An instance level analysis of data complexity", Machine
+    Learning 95, 2014.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[0], [1], [8], [9], [10], [11]], [0, 0, 0, 0, 1, 1]
+    >>> InstanceHardnessThreshold(estimator=LogisticRegression(), cv=2).fit_resample(X, y)
+    ([[0], [1], [10], [11]], [0, 0, 1, 1])
+    """
+
+    _sampling_type = "under-sampling"
+
+    def __init__(
+        self,
+        *,
+        estimator: Any = None,
+        sampling_strategy: Any = "auto",
+        random_state: Any = None,
+        cv: Any = 5,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.sampling_strategy = sampling_strategy
+        self.random_state = random_state
+        self.cv = cv
+        self.n_jobs = n_jobs
+
+    def plan(self, X: Any, y: Any) -> Plan:
+        """Decide which rows to keep, without building the output."""
+        labels, columns = self._prepare(X, y), to_columns(X)
+        ease = self._ease(_for_trees(columns) if self.estimator is None else X, labels)
+
+        def easiest(code: int, rows: Rows, count: int) -> Rows:
+            return lowest_rows(columns, rows, -ease[rows], count)
+
+        classes = labels.classes.tolist()
+        targets = {classes.index(name): count for name, count in self.sampling_strategy_.items()}
+        self.plan_ = select_by_class(labels, targets, easiest)
+        return self.plan_
+
+    def _check_parameters(self) -> None:
+        if self.estimator is not None:
+            check_methods("estimator", self.estimator, "fit", "predict_proba")
+        if not (hasattr(self.cv, "split") or hasattr(self.cv, "__iter__")) or isinstance(
+            self.cv, str
+        ):
+            check_count("cv", self.cv, 2)
+
+    def _ease(self, X: Any, labels: Labels) -> Floats:
+        """The held-out probability of each row's own class."""
+        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+        random = check_random_state(self.random_state)
+        if self.estimator is None:
+            threads = count_threads(self.n_jobs)
+            self.estimator_ = RandomForestClassifier(random_state=self.random_state, n_jobs=threads)
+        else:
+            self.estimator_ = clone(self.estimator)
+            for name in sorted(self.estimator_.get_params()):
+                if name.rpartition("__")[2] == "random_state":
+                    self.estimator_.set_params(**{name: random.randint(2**31 - 1)})
+        folds = self.cv
+        if isinstance(folds, Integral):
+            n_folds = min(int(folds), max(2, labels.counts.max()))
+            folds = StratifiedKFold(n_folds, shuffle=True, random_state=random)
+        y = labels.classes[labels.codes]
+        proba = cross_val_predict(
+            self.estimator_, X, y, cv=folds, n_jobs=self.n_jobs, method="predict_proba"
+        )
+        return np.asarray(proba[np.arange(len(y)), labels.codes])
+
+
+def _for_trees(columns: Columns) -> Any:
+    if columns.is_sparse:  # A forest takes missing cells only in a dense table.
+        return columns.numbers.toarray() if columns.has_missing else columns.numbers
+    return np.hstack([columns.numbers, columns.codes]) if columns.codes.size else columns.numbers

@@ -1,0 +1,124 @@
+"""NearMiss: keeping the common-class rows by their distance to the rarest class."""
+
+from typing import Any
+
+import numpy as np
+
+from counterpoise._neighbors import Space
+from counterpoise._sampling import Plan, Sampler
+from counterpoise._sampling.parameters import check_choice
+from counterpoise._table.columns import Columns
+from counterpoise._table.labels import Labels
+from counterpoise._types import Floats, Rows
+from counterpoise.under_sampling._base import lowest_rows, select_by_class
+from counterpoise.under_sampling._neighbours import Neighbourhood, lowered, read_neighbourhood
+
+
+class NearMiss(Sampler):
+    """Keep the common-class rows that lie nearest the rarest class.
+
+    Parameters
+    ----------
+    sampling_strategy : str, float, dict or callable, default="auto"
+        Which classes to shrink, and to what size. By default all, to the size of the rarest.
+    version : {1, 2, 3}, default=1
+        Version 1 keeps the rows with the least mean distance to their nearest rare rows, and
+        version 2 to their farthest. Version 3 shortlists each rare row's nearest rows, and keeps
+        those with the greatest mean distance to their nearest rare rows; a shortlist that is too
+        short is filled up by version 1.
+    n_neighbors : int or neighbours estimator, default=3
+        How many rare rows each mean is over.
+    n_neighbors_ver3 : int or neighbours estimator, default=3
+        How many rows each rare row puts on the shortlist.
+    scale : {"standard", "minmax", "robust"}, optional
+        How to scale number columns, for distances only.
+    n_jobs : int, optional
+        Threads. By default all cores.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray
+        The input position of each output row.
+
+    References
+    ----------
+    Mani and Zhang, "kNN approach to unbalanced data distributions: a case study involving
+    information extraction", ICML Workshop on Learning from Imbalanced Datasets, 2003.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [8], [10], [11]], [0, 0, 0, 0, 1, 1]
+    >>> NearMiss(n_neighbors=2).fit_resample(X, y)
+    ([[2], [8], [10], [11]], [0, 0, 1, 1])
+    """
+
+    _sampling_type = "under-sampling"
+
+    def __init__(
+        self,
+        *,
+        sampling_strategy: Any = "auto",
+        version: int = 1,
+        n_neighbors: Any = 3,
+        n_neighbors_ver3: Any = 3,
+        scale: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.sampling_strategy = sampling_strategy
+        self.version = version
+        self.n_neighbors = n_neighbors
+        self.n_neighbors_ver3 = n_neighbors_ver3
+        self.scale = scale
+        self.n_jobs = n_jobs
+
+    def _check_parameters(self) -> None:
+        check_choice("version", self.version, (1, 2, 3))
+        self._neighbourhoods()
+
+    def _neighbourhoods(self) -> list[Neighbourhood]:
+        names = "n_neighbors", "n_neighbors_ver3"
+        return [read_neighbourhood(name, getattr(self, name), counts_self=False) for name in names]
+
+    def _plan(self, columns: Columns, labels: Labels, targets: dict[int, int]) -> Plan:
+        def space_for(metric: str) -> Space:
+            return Space(columns, labels.codes, scale=self.scale, metric=metric, n_jobs=self.n_jobs)
+
+        (k, metric), (width, listing_metric) = self._neighbourhoods()
+        space = space_for(metric)
+        listing = space if listing_metric == metric else space_for(listing_metric)
+        rarest, size = int(labels.counts.argmin()), int(labels.counts.min())
+        k = lowered(k, size, f"Class {labels.name(rarest)!r} has {size} rows")
+
+        def choose(code: int, rows: Rows, count: int) -> Rows:
+            if count in (0, len(rows)):
+                return rows[:count]
+            if self.version != 3:
+                scores = _total_distances(space, rows, k, rarest, farthest=self.version == 2)
+                return lowest_rows(columns, rows, scores, count)
+            listed = rows if code == rarest else _shortlist(listing, code, rarest, width)
+            if len(listed) >= count:
+                return lowest_rows(
+                    columns, listed, -_total_distances(space, listed, k, rarest), count
+                )
+            rest = np.delete(rows, np.searchsorted(rows, listed))
+            scores = _total_distances(space, rest, k, rarest)
+            return np.concatenate([listed, lowest_rows(columns, rest, scores, count - len(listed))])
+
+        return select_by_class(labels, targets, choose)
+
+
+def _shortlist(space: Space, code: int, rarest: int, width: int) -> Rows:
+    width = min(width, int(space.counts[code]))
+    return np.unique(space.nearest(space.rows_of(rarest), width, among=code)[0])
+
+
+def _total_distances(
+    space: Space, rows: Rows, k: int, rarest: int, farthest: bool = False
+) -> Floats:
+    """For rows of one class, the sum of the distances to their k nearest or farthest rare rows."""
+    if space.codes[rows[0]] == rarest:  # Each row is then one of the rare rows, at distance 0.
+        k = min(k, len(rows) - 1) if farthest else k - 1
+    if k == 0:
+        return np.zeros(len(rows))
+    search = space.farthest if farthest else space.nearest_distances
+    return np.asarray(search(rows, k, rarest).sum(axis=1))
