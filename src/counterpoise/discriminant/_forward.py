@@ -93,7 +93,7 @@ class ForwardPass:
         self.basis = Basis.constant()
         self.r = np.array([[np.sqrt(weights.sum())]])
         self.r_inverse = 1 / self.r
-        self.explained = np.zeros((1, targets.shape[1]))
+        self.explained = self.r_inverse * (weights @ targets)
         """The targets' coordinates along each column of Q."""
         self._families: list[_Family] = []
 

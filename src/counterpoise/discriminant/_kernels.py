@@ -183,7 +183,7 @@ def least_squares_allowed(
             total += moments[cell, 0]
         below, due = moments[first, 0], min_span
         for cell in range(first + 1, stop):
-            if below >= due:
+            if below >= due and moments[cell, 0] > 0:
                 due = (below // min_span + 1) * min_span
                 if min(total - below, below + moments[cell, 1]) > end_span:
                     least[cell, 0] = COLLINEAR * squares[cell, 0]
@@ -228,7 +228,8 @@ def best_candidate(
             fit_below += fits[cell, 1, target] ** 2
             fit_rest += (fits[cell, 1, target] - slope * fits[cell, 0, target]) ** 2
         gain, sides = (fit_above / above, 1) if has_above else (0.0, 0)
-        if has_below and fit_below / below > gain * (1 + TIE):
+        # Once the model spans the line, the two sides differ by rounding alone.
+        if has_below and fit_below / below > gain * (1 + 1000 * TIE):
             gain, sides = fit_below / below, 2
         # The second test keeps rounding error in a nearly spanned first side out of the second.
         if pairs and has_above and rest > least[cell, 1] and rest > slope * slope * least[cell, 0]:
