@@ -24,6 +24,11 @@ class _Attribute:
     """What a sparse row means by leaving it out."""
 
 
+def is_arff(data: bytes) -> bool:
+    declares = re.search(rb"(?im)^[ \t]*+@(relation|attribute)[ \t]", data[: 2**18])
+    return bool(declares and re.match(rb"\s*+[%@`]", data))
+
+
 def read_arff(file: str, data: bytes) -> Sheet:
     if not (mark := _DATA.search(data)):
         raise ValueError(f"{file} has no @data line, so it holds no rows. It may be truncated.")

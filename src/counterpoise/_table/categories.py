@@ -36,6 +36,11 @@ def to_categories(
     return pd.Categorical.from_codes(places[codes], levels), remarks
 
 
+def are_integers(levels: Sequence[str]) -> bool:
+    """Whether the values could be integers and still be spelled the same."""
+    return all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", level) for level in levels)
+
+
 def _are_country_codes(values: Any) -> bool:
     """Among EU and AS, or DE and FR, NA is a place."""
     return len(values) > 2 and all(re.fullmatch("[A-Z]{2}", value) for value in values)
@@ -44,7 +49,7 @@ def _are_country_codes(values: Any) -> bool:
 def _merge_spellings(
     values: Any, counts: Ints, known: Sequence[str], spelling: Spelling
 ) -> list[str]:
-    """Respell in place: Yes and YES are one value, as are 1 and 1.0; a and A, or AA and Aa, are not."""
+    """Respell in place. Yes and YES are one value, as are 1 and 1.0, but not AA and Aa."""
     present = [place for place in np.argsort(-counts, kind="stable") if values[place] is not None]
     short_words = all(len(values[p]) > 2 or values[p].lower() in _SHORT_WORDS for p in present)
 

@@ -54,9 +54,11 @@ _UNIT = (
 )
 _PLAIN = r"^-?(\d+|\d+\.\d+)$"
 _GRAMMAR = (
-    r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+|[1-9]\d?(G\d\d)+G\d{3})([M]\d*)?|[M]\d+)([eE][+-]?\d+)?$"
+    r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+|[1-9]\d?(G\d\d)+G\d{3})([M]\d*)?|[M]\d+)"
+    r"([eE][+-]?\d+)?$"
     r"|^[+-]?(?i:inf|infinity)$"
 )
+"""A number whose decimal mark is M and whose thousands, or lakhs, are parted by G."""
 _MARKS = {"point": (".", ","), "comma": (",", ".")}
 
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -41,10 +41,7 @@ def read_delimited(file: str, data: bytes, separator: str | None, header: int | 
 def split_regular(data: bytes, separator: str, width: int) -> Grid | None:
     """Split with Arrow, which is far faster, if each line is one whole row."""
     last_line = data[data.rfind(b"\n", 0, -1) + 1 :]
-    spaced_quotes = b'"' in data and re.search(
-        b' "(?<=[%b ] ")' % re.escape(separator.encode()), data
-    )
-    if separator == " " or spaced_quotes or last_line.count(b'"') % 2:
+    if _skips_spaces(data, separator) or last_line.count(b'"') % 2:
         return None
     names = [str(place) for place in range(width)]
     try:
@@ -65,10 +62,16 @@ def split_regular(data: bytes, separator: str, width: int) -> Grid | None:
     return Grid(table.columns, np.arange(1, len(table) + 1), np.full(len(table), width))
 
 
-def _reader(lines: Any, separator: str) -> Any:
+def _skips_spaces(data: bytes, separator: str) -> bool:
+    """Whether spaces after a separator must go, as in `1, "Lee, Ann"`. Otherwise they are kept."""
+    spaced_quote = b' "(?<=[%b ] ")' % re.escape(separator.encode())
+    return separator == " " or bool(b'"' in data and re.search(spaced_quote, data))
+
+
+def _reader(lines: Iterable[str], separator: str, skip: bool, strict: bool = False) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=skip, strict=strict)
 
 
 def _records(file: str, data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -81,12 +84,12 @@ def _records(file: str, data: bytes, separator: str) -> Iterator[tuple[int, list
             yield line
         held.append("")  # Reached within a record only if its quote is still open.
 
-    start = 1
+    start, skip = 1, _skips_spaces(data, separator)
     try:
-        for record in _reader(lines(), separator):
+        for record in _reader(lines(), separator, skip):
             if len(held) > 1:
                 # A stray quote swallows the rows up to the next one, but only strictness notices.
-                list(csv.reader(held, delimiter=separator, skipinitialspace=True, strict=True))
+                list(_reader(held, separator, skip, strict=True))
             if record:
                 yield start, record
             start += len(held)
@@ -119,7 +122,7 @@ def _fit(sample: str, separator: str) -> tuple[int, float]:
     """The usual number of fields, and a score: the share of rows that have it, first of all."""
     rows: list[list[str]] = []
     with suppress(csv.Error):  # Reading the whole file will name the line.
-        records = _reader(io.StringIO(sample), separator)
+        records = _reader(io.StringIO(sample), separator, skip=True)
         rows.extend(islice((row for row in records if "".join(row).strip()), _SAMPLE_ROWS))
     if not rows:
         return 1, 0.0

@@ -83,8 +83,12 @@ def find_table(
     whole = len(body) and body[-1] - body[0] + 1 == len(body)
     cells = [c.slice(body[0], len(body)) if whole else c.take(body) for c in grid.columns]
     given = names or [""] * len(cells)
-    kept = [j for j, column in enumerate(cells) if given[j] or not _is_empty(column)]
-    final, renamed = unique_names(given[j] for j in kept)
+    used = [j for j, column in enumerate(cells) if given[j] or not _is_empty(column)]
+    kept = range(used[0], used[-1] + 1) if used else range(0)
+    # pandas and R write their row labels first, under no name.
+    final, renamed = unique_names(
+        given[j] or ("index" if names and j == kept[0] else "") for j in kept
+    )
     return Sheet(
         file,
         "",
@@ -183,7 +187,8 @@ class _Head:
         if all(re.fullmatch(r"[-=:]{3,}|", cell) for cell in row):
             return True
         numbers, words = self._count(row)
-        return words > 0 and numbers == 0 and not self._recurs(row)
+        marked = words > 0 or any(row[j] == "-" for j in self.numeric)
+        return marked and numbers == 0 and not self._recurs(row)
 
     def is_total(self, row: Row) -> bool:
         words = [cell for cell in row if cell and not looks_numeric(cell)]

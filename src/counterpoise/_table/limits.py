@@ -37,7 +37,7 @@ def check_bytes(path: Path, size: int, room: int) -> None:
     if size > room:
         way_out = "Save it as Parquet" if room == MAX_BYTES else "If it is genuine, unpack it first"
         raise ValueError(
-            f"{path.name} holds more than {room // 2**20:,} MiB, the limit for this file. {way_out}."
+            f"{path.name} holds over {room // 2**20:,} MiB, the limit for this file. {way_out}."
         )
 
 

@@ -147,7 +147,7 @@ def load_like(path: FilePath, like: Dataset, **layout: Any) -> Dataset:
 
 
 def _name_like(sheet: Sheet, like: Dataset) -> Sheet:
-    """Give the columns the earlier file's names: by name in any case, or failing names, by order."""
+    """Give the columns the earlier file's names: by name in any case, or else by order."""
     names = list(like.sheet.columns)
     if sheet.header is not None and like.sheet.header is not None:
         matches = {sheet.named(name): name for name in names}

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from counterpoise._table.arff import read_arff
+from counterpoise._table.arff import is_arff, read_arff
 from counterpoise._table.cells import Spelling
 from counterpoise._table.delimited import read_delimited
 from counterpoise._table.limits import read_bytes
@@ -121,7 +121,7 @@ def open_sheet(
         cells = read_parquet(path)
     else:
         data = _to_utf8(path.name, read_bytes(path, start.startswith(b"\x1f\x8b")), encoding)
-        if re.match(rb"(?:\s|%[^\n]*+)*+@(?:relation|attribute)\s", data, re.IGNORECASE):
+        if is_arff(data):
             cells = read_arff(path.name, data)
         else:
             cells = read_delimited(path.name, data, separator, header)

@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames", "rownumber"}
+_ID_NAME = re.compile(r"^id\b|\b(id|uuid|guid)$|^(key|index|idx|unnamed|row ?(id|names?|number)?)$")
+_LIKELY_ID_NAME = re.compile(r"\b(no|nr|num|number|key)$|(?<![abp])(?<!ac|lu|qu|ol|al)id$")
+"""Such as "account no" and "userid", but not "paid" or "acid"."""
+_TEXT_KINDS = {"string", "categorical"}
 _SPLIT_WORDS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _SPLIT_WORDS |= {"eval", "evaluation", "holdout", "calibration"}
 _FEWEST_ROWS = 20
@@ -67,23 +70,25 @@ def _is_constant(column: Any) -> bool:
 
 
 def _is_id(name: str, values: Any) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name) or [""]
-    named = (
-        bool(_ID_WORDS & {words[-1].lower(), "".join(words).lower()}) or words[0].lower() == "id"
-    )
-    # "Body mass index" and "piano key" are measurements.
-    named &= len(words) == 1 or words[-1].lower() not in {"index", "key"}
-    kind, enough = values.dtype.kind, len(values) >= _FEWEST_ROWS
-    if kind in "iuf":
-        numbers = values.to_numpy()
-        if kind == "f" and (numbers != np.round(numbers)).any():
-            return False
-        if named:
-            return bool(values.nunique() > len(values) / 2)
-        # Rows without a label may have been taken out of the count.
-        steps = np.diff(numbers)
-        return enough and bool((steps > 0).all() and (steps == 1).mean() >= 0.9)
-    if kind != "O" or pd.api.types.infer_dtype(values) not in {"string", "categorical"}:
+    is_text = values.dtype.kind == "O" and pd.api.types.infer_dtype(values) in _TEXT_KINDS
+    if not is_text and not _are_whole(values):
         return False
-    share = values.nunique() / len(values)
-    return bool(share > 0.5 if named else enough and share >= 0.95)
+    # Words are parted, so that customerID and customer_id read alike.
+    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+    if _ID_NAME.search(words):
+        return bool(values.nunique() > len(values) / 2)
+    if len(values) < _FEWEST_ROWS:
+        return False
+    if is_text:
+        return bool(values.nunique() >= 0.95 * len(values))
+    if _LIKELY_ID_NAME.search(words) and values.is_unique:
+        return True
+    # Rows without a label may have been taken out of the count.
+    steps = np.diff(values.to_numpy())
+    return bool((steps > 0).all() and (steps == 1).mean() >= 0.9)
+
+
+def _are_whole(values: Any) -> bool:
+    if values.dtype.kind != "f":
+        return values.dtype.kind in "iu"
+    return all((part == part.round()).all() for part in (values.iloc[:100], values))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from counterpoise._table.categories import to_categories
+from counterpoise._table.categories import are_integers, to_categories
 from counterpoise._table.cells import Spelling, distinct, looks_numeric
 from counterpoise._table.roles import is_split
 from counterpoise._table.sheet import Key, Sheet, counted, fold, listed, quoted, suggest
@@ -36,6 +36,7 @@ def read_labels(
     values, remarks = to_categories(*distinct(sheet.columns[name]), spelling)
     labels = pd.Series(values, name=name).dropna()
     classes = values.categories.tolist()
+    trusted |= sheet.declared.get(name) == "category" and len(classes) <= _MOST_CLASSES["whole"]
     limits = None if trusted else _MOST_GUESSED if guessed else _MOST_CLASSES
     if guessed and (problem := _objection(labels, limits, guessed)):
         raise ValueError(
@@ -60,7 +61,7 @@ def read_labels(
         notes.append(
             f"Left out {counted(len(sheet) - len(labels), 'row')} with no label, first {first}."
         )
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label) for label in classes):
+    if are_integers(classes):
         numbers = np.array([int(label) for label in classes])
         return pd.Series(numbers[labels.cat.codes], labels.index, name=name), notes
     return labels.astype(str), notes
@@ -70,21 +71,23 @@ def single_out(y: Any, positive: Any) -> tuple[Any, Any, list[str]]:
     """The labels with all but `positive` as one class, that label as `y` spells it, and notes."""
     if positive is None:
         return y, None, []
+    label = find_label(y, positive)
+    if (others := y.nunique() - 1) == 1:
+        return y, label, []
+    rest = f"not {label}"
+    note = f"The {others} classes other than {quoted(label)} count as one, {quoted(rest)}."
+    return y.astype(str).where(y == label, rest), str(label), [note]
+
+
+def find_label(y: Any, wanted: Any) -> Any:
+    """The label that the user means, in whatever letter case it was typed."""
     classes = {str(label): label for label in y.unique().tolist()}
-    found = [str(positive)] if str(positive) in classes else []
-    found = found or [label for label in classes if _loosely(label) == _loosely(positive)]
+    found = [str(wanted)] if str(wanted) in classes else []
+    found = found or [label for label in classes if _loosely(label) == _loosely(wanted)]
     if len(found) != 1:
-        raise ValueError(
-            f"Column {quoted(y.name)} has no class {quoted(positive)}. "
-            + suggest(str(positive), sorted(classes))
-        )
-    label, rest = found[0], f"not {found[0]}"
-    if len(classes) == 2:
-        return y, classes[label], []
-    note = (
-        f"The {len(classes) - 1} classes other than {quoted(label)} count as one, {quoted(rest)}."
-    )
-    return y.astype(str).where(y == classes[label], rest), label, [note]
+        hint = suggest(str(wanted), sorted(classes))
+        raise ValueError(f"Column {quoted(y.name)} has no class {quoted(wanted)}. {hint}")
+    return classes[found[0]]
 
 
 def _loosely(label: Any) -> str:
@@ -108,7 +111,8 @@ def _objection(labels: Any, limits: dict[str, int] | None, guessed: bool) -> str
     if len(classes) <= min(limits[kind], max(2, len(labels) // 2)):
         return None
     values = f"{len(classes):,} different values in {counted(len(labels), 'row')}"
-    return f"{'has' if kind == 'text' else 'is continuous, with'} {values}, such as {quoted(labels.iloc[0])}"
+    verb = "has" if kind == "text" else "looks continuous, with"
+    return f"{verb} {values}, such as {quoted(labels.iloc[0])}"
 
 
 def _hint(sheet: Sheet, but: str) -> str:

@@ -36,6 +36,8 @@ class _Typed:
     remarks: list[str] = field(default_factory=list)
     """Each is said once for all the columns that it fits."""
     doubt: str | None = None
+    gaps: Mask | None = None
+    """The rows of `values` that hold only a stand-in for a missing cell."""
 
 
 def type_columns(
@@ -73,13 +75,14 @@ def _settle(
     """Choose between a column's two meanings by how the file's other columns are spelled."""
     option = "dates" if column.kind.type == "date" else "decimal"
     seen = {getattr(kind, option) for kind in witnesses} - {None}
-    if option == "decimal" and "." in str(column.doubt) and name in sheet.declared:
+    has_point = option == "decimal" and "." in str(column.doubt)
+    if has_point and name in sheet.declared:
         return {option: "point"}
     if len(seen) == 1:
         return {option: seen.pop()}
     if like and getattr(like, option):
         return {option: getattr(like, option)}
-    if option == "decimal" and "." in str(column.doubt) and sheet.separator != ";":
+    if has_point and sheet.separator != ";":
         return {option: "point"}  # Files with decimal commas come with semicolons.
     ways = ("day-first", "month-first") if option == "dates" else ("point", "comma")
     raise ValueError(
@@ -137,8 +140,14 @@ def _from_plain_text(cells: Any) -> _Typed | None:
         and pc.any(pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1))).as_py()
     ):
         return None  # Perhaps codes, or hexadecimal, which Arrow would read as a number.
-    values = numbers.to_numpy(zero_copy_only=False)
-    return _Typed(values, Kind("number", "point" if has_point else None))
+    return _from_numbers(numbers, Kind("number", "point" if has_point else None))
+
+
+def _from_numbers(cells: Any, kind: Kind) -> _Typed:
+    if not cells.null_count:
+        return _Typed(cells.to_numpy(), kind)
+    filled = cells.fill_null(pa.scalar(0).cast(cells.type))
+    return _Typed(filled.to_numpy(), kind, gaps=cells.is_null().to_numpy())
 
 
 def _from_native(cells: Any) -> _Typed | None:
@@ -154,12 +163,10 @@ def _from_native(cells: Any) -> _Typed | None:
     if types.is_decimal(kind) or types.is_null(kind) or types.is_float16(kind):
         cells = cells.cast(pa.float64())
     elif types.is_boolean(kind):
-        return _Typed(
-            (cells.cast(pa.float64()) if cells.null_count else cells).to_numpy(), Kind("boolean")
-        )
+        return _from_numbers(cells, Kind("boolean"))
     elif not (types.is_integer(kind) or types.is_floating(kind)):
         return None
-    return _Typed(cells.to_numpy(), Kind("integer" if types.is_integer(kind) else "number"))
+    return _from_numbers(cells, Kind("integer" if types.is_integer(kind) else "number"))
 
 
 def _parse(text: Any, present: Ints, spelling: Spelling, wanted: Kind | None) -> Parsed:
@@ -182,7 +189,7 @@ def _why_categories(text: Any, present: Ints, parsed: Parsed) -> str | None:
     strays = (present > 0) & ~parsed.valid
     if not strays.any():
         whole = parsed.kind.type == "number" and not present[~matches(text, r"^\d+$")].any()
-        coded = whole and present[matches(text, r"^0\d\d|\d{20}")].any()
+        coded = whole and present[matches(text, r"^0\d\d") | (parsed.values >= 2.0**63)].any()
         return (
             "Read as categories, being codes with leading zeros or many digits" if coded else None
         )
@@ -222,9 +229,7 @@ def _spread(sheet: Sheet, text: Any, codes: Ints, counts: Ints, parsed: Parsed) 
     """From distinct values back to rows."""
     values, kind = parsed.values, parsed.kind
     gaps = (counts > 0) & ~parsed.valid
-    if gaps.any() and kind.type != "date":
-        values = np.where(gaps, np.nan, values)
-    column = _Typed(values[codes], kind)
+    column = _Typed(values[codes], kind, gaps=gaps[codes] if gaps.any() else None)
     if marks := sorted(set(text.filter(gaps).to_pylist()) - {""}):
         column.remarks.append(f"Read {listed(marks)} as missing in")
     if kind.decimal == "comma":
@@ -240,18 +245,24 @@ def _spread(sheet: Sheet, text: Any, codes: Ints, counts: Ints, parsed: Parsed) 
 
 
 def _finish(column: _Typed, spelling: Spelling, from_text: bool) -> _Typed:
-    """Blank the numbers that mean missing. Whole numbers in text are integers, even as 12.0."""
-    if column.kind.type not in {"integer", "number"}:
-        return column
+    """Blank the missing cells. Whole numbers in text are integers, even if spelled 12.0."""
     values: Array = column.values
-    if spelling.missing_numbers and (gaps := np.isin(values, spelling.missing_numbers)).any():
-        column.values = values = np.where(gaps, np.nan, values)
-    if values.dtype.kind == "f":
-        if not from_text or not all(map(_is_whole, (values[:50], values))):
-            return column
-        if not np.isnan(values).any():
-            column.values = values.astype(np.int64)
-    column.kind = replace(column.kind, type="integer")
+    if values.dtype.kind in "mM":
+        return column
+    gaps = np.zeros(len(values), bool) if column.gaps is None else column.gaps
+    if column.kind.type != "boolean" and spelling.missing_numbers:
+        gaps = gaps | np.isin(values, spelling.missing_numbers)
+    if from_text and values.dtype.kind == "f" and _is_whole(values[:50]) and _is_whole(values):
+        gaps = gaps | np.isnan(values)
+        values = np.where(gaps, 0, values).astype(np.int64)
+    if values.dtype.kind in "iu":
+        column.kind = replace(column.kind, type="integer")
+    if not gaps.any():
+        column.values = values
+    elif values.dtype.kind in "iu" and np.abs(values).max() >= 2**53:
+        column.values = pd.arrays.IntegerArray(values, gaps)  # A float would change them.
+    else:
+        column.values = np.where(gaps, np.nan, values)
     return column
 
 

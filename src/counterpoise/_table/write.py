@@ -5,18 +5,22 @@ import gzip
 import io
 import math
 import os
+import re
 import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime, time
+from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from counterpoise._table.sheet import FilePath
 
@@ -86,46 +90,74 @@ def write_table(
     separator: str = ",",
     header: bool = True,
 ) -> None:
-    """Write a pandas frame, without its index, in the format that the name's ending gives.
+    """Write an Arrow table, or a pandas frame without its index, as the name's ending asks.
 
-    Parquet also takes an Arrow table. `separator` and `header` apply to delimited text.
+    `separator` and `header` apply to delimited text.
     """
     kind, name = output_format(path), str(path).lower()
-    with atomic_path(path, inputs=inputs) as draft:
-        if kind == "parquet":
-            _write_parquet(table, draft)
-        elif kind == "xlsx":
-            _write_workbook(table, draft)
-        else:
-            separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else separator
-            _write_text(table, draft, separator, header, packed=name.endswith(".gz"))
-
-
-def _write_text(frame: Any, path: Path, separator: str, header: bool, packed: bool) -> None:
-    with path.open("wb") as file:
-        # Neither the draft's name nor the time goes in, so equal tables give equal files.
-        sink: Any = gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file
-        with io.TextIOWrapper(sink, encoding="utf-8", newline="") as text:
-            frame.to_csv(text, sep=separator, header=header, index=False, lineterminator="\n")
-
-
-def _write_parquet(table: Any, path: Path) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     if isinstance(table, pd.DataFrame):
-        table = pa.Table.from_pandas(table, preserve_index=False)
-    with path.open("wb") as file:
-        pq.write_table(table, file)
+        table = pa.table([_to_arrow(column) for _, column in table.items()], [*map(str, table)])
+    with atomic_path(path, inputs=inputs) as draft:
+        if kind == "xlsx":
+            _write_workbook(table, draft)
+            return
+        with draft.open("wb") as file:
+            if kind == "parquet":
+                pq.write_table(table, file)
+                return
+            # Neither the draft's name nor the time goes in, so equal tables give equal files.
+            with gzip.GzipFile("", "wb", 6, file, 0) if name.endswith(".gz") else file as sink:
+                tabbed = name.endswith((".tsv", ".tsv.gz"))
+                _write_text(table, sink, "\t" if tabbed else separator, header)
 
 
-def _write_workbook(frame: Any, path: Path) -> None:
+def _to_arrow(column: Any) -> Any:
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):  # Values of several types.
+        return pa.array(column.astype("string"), from_pandas=True)
+
+
+def _write_text(table: Any, sink: Any, separator: str, header: bool) -> None:
+    """Arrow's own writer would put quotes around all text."""
+
+    def write(columns: Iterable[Any]) -> None:
+        cells = [_quote(column, separator) for column in columns]
+        lines = pc.binary_join_element_wise(*cells, separator).to_pylist()
+        sink.write("".join(f"{line}\n" for line in lines).encode())
+
+    if header:
+        write(pa.array([name]) for name in table.column_names)
+    columns = [_without_midnights(column) for column in table.columns]
+    for batch in pa.table(columns, table.column_names).to_batches(2**16):
+        write(batch.columns)
+
+
+def _without_midnights(column: Any) -> Any:
+    """Moments in the coarsest unit that loses nothing."""
+    if pa.types.is_timestamp(column.type) and column.type.tz is None:
+        for coarse in (pa.date32(), pa.timestamp("s")):
+            if (cut := column.cast(coarse, safe=False)).cast(column.type).equals(column):
+                return cut
+    return column
+
+
+def _quote(column: Any, separator: str) -> Any:
+    text = column.cast(pa.string()).fill_null("")
+    special = pc.match_substring_regex(text, f'["\\r\\n]|{re.escape(separator)}')
+    if not pc.any(special).as_py():
+        return text
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+    return pc.if_else(special, quoted, text)
+
+
+def _write_workbook(table: Any, path: Path) -> None:
     import xlsxwriter
 
-    if len(frame) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+    if len(table) > _SHEET_ROWS or table.shape[1] > _SHEET_COLUMNS:
         raise ValueError(
             f"A workbook holds {_SHEET_ROWS:,} rows of {_SHEET_COLUMNS:,} columns, and this table "
-            f"has {len(frame):,} of {frame.shape[1]:,}. Write .csv or .parquet instead."
+            f"has {len(table):,} of {table.shape[1]:,}. Write .csv or .parquet instead."
         )
     # The archive is built in memory, since xlsxwriter leaves it open when a write to it fails.
     archive = io.BytesIO()
@@ -134,7 +166,7 @@ def _write_workbook(frame: Any, path: Path) -> None:
         book = xlsxwriter.Workbook(archive, options)
         sheet = book.add_worksheet()
         try:
-            _fill_sheet(book, sheet, frame)
+            _fill_sheet(book, sheet, table)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
@@ -144,22 +176,24 @@ def _write_workbook(frame: Any, path: Path) -> None:
     path.write_bytes(archive.getbuffer())
 
 
-def _fill_sheet(book: Any, sheet: Any, frame: Any) -> None:
+def _fill_sheet(book: Any, sheet: Any, table: Any) -> None:
     day, moment = (book.add_format({"num_format": f"yyyy-mm-dd{t}"}) for t in ("", " hh:mm:ss"))
-    rows = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    for row, values in enumerate(chain([map(str, frame.columns)], rows)):
+    batches = ([column.to_pylist() for column in b.columns] for b in table.to_batches(2**12))
+    rows = chain.from_iterable(zip(*columns, strict=True) for columns in batches)
+    for row, values in enumerate(chain([table.column_names], rows)):
         for column, value in enumerate(values):
-            if value is None:
+            if value is None or value != value:
                 continue
-            if isinstance(value, bool | np.bool_):
-                sheet.write_boolean(row, column, bool(value))
+            if isinstance(value, bool):
+                sheet.write_boolean(row, column, value)
             elif _fits_number_cell(value):
                 sheet.write_number(row, column, value)
-            elif isinstance(value, datetime) and value.year > 1900 and not value.tzinfo:
-                sheet.write_datetime(row, column, value, day if value.time() == time() else moment)
+            elif _fits_date_cell(value):
+                timed = isinstance(value, datetime) and value.time() != time()
+                sheet.write_datetime(row, column, value, moment if timed else day)
             elif len(text := str(value)) > _CELL_CHARACTERS:
                 raise ValueError(
-                    f"Column {frame.columns[column]!r} holds more than the {_CELL_CHARACTERS:,} "
+                    f"Column {table.column_names[column]!r} holds more than the {_CELL_CHARACTERS:,} "
                     "characters that fit a workbook's cell. Write .csv or .parquet instead."
                 )
             elif text.startswith("<r>") and text.endswith("</r>"):
@@ -169,7 +203,13 @@ def _fill_sheet(book: Any, sheet: Any, frame: Any) -> None:
                 sheet.write_string(row, column, text)  # Never a formula or a link.
 
 
+def _fits_date_cell(value: Any) -> bool:
+    return isinstance(value, date) and value.year > 1900 and not getattr(value, "tzinfo", None)
+
+
 def _fits_number_cell(value: Any) -> bool:
-    if isinstance(value, int | np.integer):
-        return abs(int(value)) < 10**_CELL_DIGITS
-    return isinstance(value, float | np.floating) and math.isfinite(value)
+    if isinstance(value, Decimal):
+        return len(value.as_tuple().digits) <= _CELL_DIGITS
+    if isinstance(value, int):
+        return len(str(abs(value))) <= _CELL_DIGITS
+    return isinstance(value, float) and math.isfinite(value)

@@ -1,0 +1,118 @@
+"""A resampled table in its own file's terms: old cells as they were, and new ones alike."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.tseries.api import guess_datetime_format
+
+from counterpoise._table.categories import are_integers
+from counterpoise._table.cells import Kind
+from counterpoise._table.load import Dataset
+from counterpoise._table.typed import type_columns
+from counterpoise._types import Mask, Rows
+
+
+def differing(X: Any, seeds: Any) -> dict[str, Mask]:
+    """For each column of two frames of one shape, the cells that are not the same."""
+    masks = {}
+    for name in X.columns:
+        new, old = X[name].reset_index(drop=True), seeds[name].reset_index(drop=True)
+        same = (new == old).fillna(False) | (new.isna() & old.isna())
+        masks[name] = ~same.to_numpy(bool)
+    return masks
+
+
+def spell_rows(
+    data: Dataset, X: Any, sources: Rows, changed: dict[str, Mask], synthetic: Mask, as_text: bool
+) -> Any:
+    """An Arrow table of the rows `sources`, with the `changed` cells taken from `X`.
+
+    Synthetic rows are nobody's, so their ids are left empty.
+    """
+    columns = {}
+    for name in data.sheet.columns:
+        if name != data.target and name not in data.table:
+            continue
+        originals = _original_cells(data, name, as_text)
+        rows = sources
+        if name in changed and changed[name].any():
+            new, kind = X[name][changed[name]], data.kinds[name]
+            rows = sources.copy()
+            if kind.type in {"category", "boolean"}:
+                rows[changed[name]] = _rows_holding(data.X[name], new)
+            else:
+                rows[changed[name]] = len(originals) + np.arange(len(new))
+                cells = (
+                    _spell(new, kind, originals) if _is_text(originals) else _cast(new, originals)
+                )
+                originals = pa.chunked_array([*originals.chunks, cells])
+        blank = synthetic if name in data.roles.ids else None
+        columns[name] = originals.take(pa.array(rows, mask=blank))
+    return pa.table(columns)
+
+
+def _is_text(cells: Any) -> bool:
+    return bool(pa.types.is_string(cells.type))
+
+
+def _original_cells(data: Dataset, name: str, as_text: bool) -> Any:
+    """Parquet's own cells, or text for text. Between formats, cells go by what they mean."""
+    sheet, cells = data.sheet, data.sheet.columns[name]
+    if sheet.format == "Parquet":
+        packed = pa.types.is_dictionary(cells.type) and name not in sheet.declared
+        return cells.cast(cells.type.value_type) if packed else cells
+    if as_text and sheet.format != "workbook":
+        return cells
+    table, kinds = data.table, data.kinds
+    if name == data.target:
+        table, kinds, _ = type_columns(sheet, [name], data.spelling, categorical=[name])
+    column, kind = table[name], kinds[name]
+    if kind.type != "category":
+        typed = pa.array(column, from_pandas=True)
+        if kind.type == "boolean" or (kind.type == "integer" and column.dtype.kind == "f"):
+            typed = typed.cast(pa.bool_() if kind.type == "boolean" else pa.int64())
+        return pa.chunked_array([typed])
+    if are_integers(kind.levels):
+        return pa.chunked_array([pa.array(column).cast(pa.string()).cast(pa.int64())])
+    cells = cells if sheet.format == "workbook" else pc.ascii_trim_whitespace(cells)
+    return pc.if_else(column.isna().to_numpy(), None, cells)
+
+
+def _rows_holding(column: Any, values: Any) -> Rows:
+    """For each value, the first row that has it, and so its spelling."""
+    firsts = column.drop_duplicates()
+    places = pd.Index(firsts.astype(object)).get_indexer(values.astype(object))
+    rows: Rows = firsts.index.to_numpy()[places]
+    return rows
+
+
+def _cast(values: Any, like: Any) -> Any:
+    cells = pa.array(values, from_pandas=True)
+    if pa.types.is_decimal(like.type):
+        cells = pc.round(cells, like.type.scale)
+    return cells.cast(like.type, safe=False)
+
+
+def _spell(values: Any, kind: Kind, like: Any) -> Any:
+    if kind.type == "date":
+        return pa.array(
+            values.dt.tz_localize("UTC").dt.strftime(_date_style(kind, like)), pa.string()
+        )
+    cells = pa.array(values, from_pandas=True)
+    text = (cells.cast(pa.int64()) if kind.type == "integer" else cells).cast(pa.string())
+    if kind.decimal == "comma":
+        text = pc.replace_substring(text, ".", ",")
+    return pc.binary_join_element_wise(kind.prefix, text, kind.suffix, "")
+
+
+def _date_style(kind: Kind, like: Any) -> str:
+    """The style of the fullest date in the column, or ISO 8601 if pandas cannot tell it."""
+    dated = like.filter(pc.match_substring_regex(like, r"\d"))[:200].to_pylist()
+    sample = max(dated, key=len).strip()
+    with warnings.catch_warnings(action="ignore"):
+        style = guess_datetime_format(sample, dayfirst=kind.dates == "day-first")
+    return style or ("%Y-%m-%d %H:%M:%S" if ":" in sample else "%Y-%m-%d")

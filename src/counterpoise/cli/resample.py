@@ -1,0 +1,127 @@
+"""`counterpoise resample`."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from counterpoise.cli.console import print_json
+from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Scale, Seed, to_scale
+
+if TYPE_CHECKING:
+    from counterpoise.resampling import Resampling
+
+_REMINDER = "Resample training data only: test on rows that were set apart before resampling."
+_MEASURES = {"r": "R", "r_aug": "R_aug", "imr": "ImR", "imr_aug": "ImR_aug"}
+
+
+def resample(
+    file: Path,
+    /,
+    *,
+    output: Path,
+    method: str = "smote",
+    strategy: str = "auto",
+    settings: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
+    provenance: Annotated[bool, Parameter(show_default=False)] = False,
+    scale: Scale = "standard",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+    reading: Reading = AS_IT_IS,
+) -> None:
+    """Write a rebalanced copy of a file of training data.
+
+    Parameters
+    ----------
+    file
+        CSV or other delimited text, Parquet, xlsx, ARFF or KEEL .dat.
+    output
+        The file to write: .csv, .tsv, .csv.gz, .parquet or .xlsx.
+    method
+        To add rows: random-over, smote, smotenc, smoten, borderline-smote, svm-smote,
+        kmeans-smote, adasyn. To remove rows: random-under, near-miss, cluster-centroids,
+        instance-hardness. To clean: tomek, enn, repeated-enn, all-knn, condensed, one-sided,
+        neighbourhood-cleaning, overlap. Both: smote-enn, smote-tomek, or any chain such as
+        adasyn+enn.
+    strategy
+        The sizes to reach: a ratio of rare to common rows such as 0.5, counts such as
+        yes=2000,no=4000, or the classes to change (minority, majority, all).
+    settings
+        A parameter of the method, such as k_neighbors=3. Repeat the option for more.
+    provenance
+        Add a column that says where each row came from.
+    """
+    from counterpoise.resampling import resample_file
+
+    done = resample_file(
+        file,
+        output,
+        method=method,
+        strategy=_parse_strategy(strategy),
+        parameters={name: _parse_value(value) for name, value in _pairs(settings, "--set")},
+        scale=to_scale(scale),
+        seed=seed,
+        provenance=provenance,
+        n_jobs=jobs,
+        **asdict(reading),
+    )
+    if as_json:
+        print_json({**asdict(done), "reminder": _REMINDER})
+    else:
+        _print(done)
+
+
+def _parse_strategy(text: str) -> Any:
+    if "=" not in text:
+        value = _parse_value(text)
+        return float(value) if isinstance(value, int | float) else text.replace("-", " ")
+    counts = dict(_pairs(text.split(","), "--strategy"))
+    if not all(count.isdecimal() for count in counts.values()):
+        raise ValueError(f"--strategy takes whole counts, such as yes=2000, not {text!r}.")
+    return {label: int(count) for label, count in counts.items()}
+
+
+def _pairs(items: Iterable[str], option: str) -> Iterable[tuple[str, str]]:
+    for item in items:
+        name, _, value = item.rpartition("=")  # A label may hold one too: <=50K.
+        if not name:
+            raise ValueError(f"{option} takes name=value, not {item!r}.")
+        yield name.strip(), value.strip()
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return json.loads({"none": "null"}.get(text.lower(), text.lower()))
+    except ValueError:
+        return text
+
+
+def _print(done: "Resampling") -> None:
+    from counterpoise.report.terminal import Terminal
+    from counterpoise.report.text import Table, number
+
+    terminal, file = Terminal(), done.file
+    terminal.title(f"{file['name']}: {done.method} on target {file['target']!r}")
+    terminal.bullets(file["notes"])
+    terminal.heading("Rows")
+    before, after = done.classes_before, done.classes_after
+    rows = [(label, f"{count:,}", f"{after[label]:,}") for label, count in before.items()]
+    terminal.table(Table(("Class", "Before", "After"), rows))
+    terminal.paragraph(
+        f"Kept {done.kept:,}, removed {done.removed:,}; "
+        f"added {done.synthetic:,} synthetic and {done.copied:,} copied."
+    )
+    if done.overlap_before and done.overlap_after:
+        terminal.heading(f"Overlap (scale: {done.scale or 'none'})")
+        rows = [
+            (title, number(done.overlap_before[key]), number(done.overlap_after[key]))
+            for key, title in _MEASURES.items()
+        ]
+        note = "Lower overlap after resampling does not show that a model will do better."
+        terminal.table(Table(("Measure", "Before", "After"), rows, note=note))
+    terminal.heading(f"Wrote {done.output}")
+    terminal.paragraph(_REMINDER)

@@ -1,0 +1,268 @@
+"""Resampling a file: the function behind `counterpoise resample`."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from counterpoise._sampling import Plan
+from counterpoise._table.limits import check_shape
+from counterpoise._table.load import Dataset, load_dataset
+from counterpoise._table.sheet import FilePath, unique_names
+from counterpoise._table.spell import differing, spell_rows
+from counterpoise._table.target import find_label
+from counterpoise._table.write import check_output, output_format, write_table
+from counterpoise._types import Mask
+from counterpoise.overlap import measure_overlap
+
+__all__ = ["METHODS", "Resampling", "resample_file"]
+
+METHODS = {
+    "random-over": "over_sampling.RandomOverSampler",
+    "smote": "over_sampling.SMOTE",
+    "smotenc": "over_sampling.SMOTENC",
+    "smoten": "over_sampling.SMOTEN",
+    "borderline-smote": "over_sampling.BorderlineSMOTE",
+    "svm-smote": "over_sampling.SVMSMOTE",
+    "kmeans-smote": "over_sampling.KMeansSMOTE",
+    "adasyn": "over_sampling.ADASYN",
+    "random-under": "under_sampling.RandomUnderSampler",
+    "near-miss": "under_sampling.NearMiss",
+    "cluster-centroids": "under_sampling.ClusterCentroids",
+    "instance-hardness": "under_sampling.InstanceHardnessThreshold",
+    "tomek": "under_sampling.TomekLinks",
+    "enn": "under_sampling.EditedNearestNeighbours",
+    "repeated-enn": "under_sampling.RepeatedEditedNearestNeighbours",
+    "all-knn": "under_sampling.AllKNN",
+    "condensed": "under_sampling.CondensedNearestNeighbour",
+    "one-sided": "under_sampling.OneSidedSelection",
+    "neighbourhood-cleaning": "under_sampling.NeighbourhoodCleaningRule",
+    "overlap": "under_sampling.OverlapUnderSampler",
+    "smote-enn": "combine.SMOTEENN",
+    "smote-tomek": "combine.SMOTETomek",
+}
+"""Each method's name, and its class. The name of the class is accepted too."""
+
+_K = 7
+_PROVENANCE = "provenance"
+
+
+@dataclass(frozen=True)
+class Resampling:
+    """What `resample_file` did.
+
+    Attributes
+    ----------
+    method, output : str
+    scale : str or None
+    seed : int or None
+    classes_before, classes_after : dict
+        Rows in each class.
+    overlap_before, overlap_after : dict or None
+        `r`, `r_aug`, `imr` and `imr_aug` with k = 7, or None for a table of 7 rows or fewer.
+    kept, removed, copied, synthetic : int
+        The input rows that stayed and went, and the new rows of each sort.
+    file : dict
+        How the input was read: its `target`, the types of its `features`, `notes` and more.
+    """
+
+    method: str
+    output: str
+    scale: str | None
+    seed: int | None
+    classes_before: dict[Any, int]
+    classes_after: dict[Any, int]
+    overlap_before: dict[str, float] | None
+    overlap_after: dict[str, float] | None
+    kept: int
+    removed: int
+    copied: int
+    synthetic: int
+    file: dict[str, Any]
+
+
+def resample_file(
+    path: FilePath,
+    output: FilePath,
+    *,
+    method: str = "smote",
+    strategy: str | float | Mapping[Any, int] = "auto",
+    parameters: Mapping[str, Any] | None = None,
+    scale: str | None = "standard",
+    seed: int | None = 0,
+    provenance: bool = False,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> Resampling:
+    """Resample a file of training data and write the result.
+
+    Kept rows come first, in order and as the file spelled them. New rows follow.
+
+    Parameters
+    ----------
+    path : str or path
+        Any file that `read_table` reads.
+    output : str or path
+        A .csv, .tsv, .csv.gz, .parquet or .xlsx file, written whole or not at all.
+    method : str, default="smote"
+        A name in `METHODS`, or several joined by "+" to run in turn.
+    strategy : str, float or dict, default="auto"
+        The `sampling_strategy` of the first method.
+    parameters : dict, optional
+        Further parameters, each set on every method that has it.
+    scale : {"standard", "minmax", "robust"} or None, default="standard"
+        How columns are scaled for distances. The output is in the file's own units.
+    seed : int or None, default=0
+    provenance : bool, default=False
+        Whether to add a column that says where each row came from.
+    n_jobs : int, optional
+        Threads. By default, all cores.
+    **reading
+        `target`, `positive` and the options of `read_table`.
+
+    Returns
+    -------
+    Resampling
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "train.csv")
+    ...     _ = path.write_text("age,churn\\n31,No\\n45,No\\n52,No\\n28,Yes\\n")
+    ...     done = resample_file(path, path.with_name("even.csv"), method="random-over")
+    >>> done.classes_after
+    {'No': 3, 'Yes': 3}
+    """
+    names = [_find_method(name) for name in re.split("[+,]", method)]
+    check_output(output, inputs=[path], table=True)
+    shared = {"scale": scale, "random_state": seed, "n_jobs": n_jobs}
+    samplers = _make_samplers(names, shared, parameters or {})
+    data = load_dataset(path, **reading)
+    if strategy != "auto":
+        samplers[0].set_params(sampling_strategy=_in_labels(strategy, data))
+
+    plan, X, y = _run(samplers, data, n_jobs)
+    changed = differing(X, data.X.take(plan.sources))
+    origins = plan.provenance()
+    synthetic = reduce(np.logical_or, changed.values(), origins["neighbor"].to_numpy() >= 0)
+    before, after = (_overlap(*table, scale, n_jobs) for table in ((data.X, data.y), (X, y)))
+
+    as_text = output_format(output) == "text"
+    table = spell_rows(data, X, plan.sources, changed, synthetic, as_text)
+    if provenance:
+        name = unique_names([*table.column_names, _PROVENANCE])[0][-1]
+        table = table.append_column(name, _describe_origins(origins, synthetic, data))
+    _write(table, output, data, as_text)
+    kept = len(np.unique(plan.kept))
+    return Resampling(
+        "+".join(names),
+        str(output),
+        scale,
+        seed,
+        data.y.value_counts().to_dict(),
+        y.value_counts().reindex(data.y.value_counts().index, fill_value=0).to_dict(),
+        before,
+        after,
+        kept,
+        len(data.y) - kept,
+        len(y) - kept - int(synthetic.sum()),
+        int(synthetic.sum()),
+        data.to_dict(),
+    )
+
+
+def _find_method(wanted: str) -> str:
+    def bare(name: str) -> str:
+        return re.sub("[^a-z0-9]", "", name.lower()).replace("neighbour", "neighbor")
+
+    for name, home in METHODS.items():
+        if bare(wanted) in {bare(name), bare(home.partition(".")[2])}:
+            return name
+    close = get_close_matches(wanted.lower(), METHODS, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    raise ValueError(f"There is no method {wanted!r}. {hint}The methods are {', '.join(METHODS)}.")
+
+
+def _make_samplers(
+    names: list[str], shared: Mapping[str, Any], parameters: Mapping[str, Any]
+) -> list[Any]:
+    samplers, offered = [], set()
+    for name in names:
+        package, _, title = METHODS[name].partition(".")
+        kind = getattr(import_module(f"counterpoise.{package}"), title)
+        sampler = kind("auto") if name == "smotenc" else kind()
+        own = sampler.get_params(deep=False)
+        given = {**shared, **parameters}
+        samplers.append(sampler.set_params(**{key: given[key] for key in given if key in own}))
+        offered |= own.keys()
+    if unknown := [key for key in parameters if key not in offered]:
+        raise ValueError(
+            f"{'+'.join(names)} has no parameter {unknown[0]!r}. "
+            f"It has {', '.join(sorted(offered - {*shared, 'sampling_strategy'})) or 'none'}."
+        )
+    return samplers
+
+
+def _in_labels(strategy: Any, data: Dataset) -> Any:
+    """A strategy whose classes were typed as text, with the labels themselves."""
+    if not isinstance(strategy, Mapping):
+        return strategy
+    check_shape("The output", sum(strategy.values()), data.table.shape[1])
+    return {find_label(data.y, label): count for label, count in strategy.items()}
+
+
+def _run(samplers: list[Any], data: Dataset, n_jobs: int | None) -> tuple[Plan, Any, Any]:
+    X, y, plans = data.X, data.y, []
+    for sampler in samplers:
+        plans.append(plan := sampler.plan(X, y))
+        check_shape("The output", len(plan), data.table.shape[1])
+        X, y = _as_fine_as(plan.apply(X, n_jobs), data), plan.follow(y, n_jobs)
+    return reduce(Plan.then, plans), X, y
+
+
+def _as_fine_as(X: Any, data: Dataset) -> Any:
+    """Round new cells that their dtype lets be finer than the file's: whole numbers and dates."""
+    for name, column in X.items():
+        kind = data.kinds[name].type
+        if kind in {"integer", "boolean"} and column.dtype.kind == "f":
+            X[name] = column.round()
+        elif kind == "date":
+            old = data.X[name].dropna()
+            if step := next((s for s in ("D", "min", "s") if old.dt.floor(s).equals(old)), None):
+                X[name] = column.dt.round(step)
+    return X
+
+
+def _overlap(X: Any, y: Any, scale: str | None, n_jobs: int | None) -> dict[str, float] | None:
+    return (
+        measure_overlap(X, y, k=_K, scale=scale, n_jobs=n_jobs).to_dict() if len(y) > _K else None
+    )
+
+
+def _describe_origins(origins: Any, synthetic: Mask, data: Dataset) -> Any:
+    """Such as "original 12", "copy 12" or "synthetic 12 40", in the input's lines or rows."""
+    sorts = np.select([synthetic, origins["is_new"]], ["synthetic", "copy"], "original")
+    source, neighbor = origins["source"].to_numpy(), origins["neighbor"].to_numpy()
+    parents = (
+        pa.array(data.positions[source]),
+        pa.array(data.positions[neighbor], mask=neighbor < 0),
+    )
+    words = pa.array(sorts), *(parent.cast(pa.string()) for parent in parents)
+    return pc.binary_join_element_wise(*words, " ", null_handling="skip")
+
+
+def _write(table: Any, output: FilePath, data: Dataset, as_text: bool) -> None:
+    sheet = data.sheet
+    if as_text and sheet.header is not None:
+        spelled = dict(zip(sheet.columns, sheet.header, strict=True))
+        table = table.rename_columns([spelled.get(name, name) for name in table.column_names])
+    separator = sheet.separator if sheet.separator in {";", "|"} else ","
+    write_table(table, output, separator=separator, header=sheet.header is not None)
