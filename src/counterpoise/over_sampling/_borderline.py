@@ -58,7 +58,7 @@ class BorderlineSMOTE(BorderInterpolator):
     >>> X, y = make_classification(300, weights=[0.9], flip_y=0, random_state=0)
     >>> X_new, y_new = BorderlineSMOTE(random_state=0).fit_resample(X, y)
     >>> np.bincount(y), np.bincount(y_new)
-    (array([270,  30]), array([270, 270]))
+    (array([271,  29]), array([271, 271]))
     """
 
     def __init__(

@@ -156,7 +156,7 @@ class SMOTENC(_Voting):
 
 
 class SMOTEN(_Voting):
-    """SMOTE for categories alone: a new row takes the commonest levels of a seed and its neighbours.
+    """SMOTE for categories alone: a seed and its neighbours vote on each level of a new row.
 
     Every column is read as a category. Neighbours are found by the value difference metric, under
     which two levels are close when the classes share them alike. A tied vote goes to the seed, or
