@@ -5,15 +5,16 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._neighbors import Space
 from counterpoise._neighbors.twins import fingerprints
 from counterpoise._sampling import Plan, Sampler
-from counterpoise._sampling.parameters import warn
+from counterpoise._sampling.neighbors import EstimatorSpace, as_estimator, neighbor_count, space_for
+from counterpoise._sampling.parameters import ParameterError, warn
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Ints, Mask, Rows
-from counterpoise.under_sampling._neighbours import Neighbourhood, lowered, read_neighbourhood
 from counterpoise.under_sampling._rules import lowest
 
 
@@ -25,16 +26,13 @@ class Cleaner(Sampler):
     n_jobs: int | None
 
     def _plan(self, columns: Columns, labels: Labels, targets: dict[int, int]) -> Plan:
-        metric = self._metric()
-        space = Space(columns, labels.codes, scale=self.scale, metric=metric, n_jobs=self.n_jobs)
+        space = Space(columns, labels.codes, scale=self.scale, n_jobs=self.n_jobs)
+        space = space_for(getattr(self, "n_neighbors", None), space)
         space.counts = labels.counts
         unwanted = np.zeros(len(space), bool)
         unwanted[self._unwanted(space, labels, list(targets))] = True
         spare_classes(self, unwanted, labels.codes, labels)
         return Plan(len(space), ~unwanted)
-
-    def _metric(self) -> str:
-        return "euclidean"
 
     @abstractmethod
     def _unwanted(self, space: Space, labels: Labels, targets: list[int]) -> Rows:
@@ -46,17 +44,39 @@ class VotingCleaner(Cleaner):
 
     n_neighbors: Any
 
-    def _neighbourhood(self) -> Neighbourhood:
-        return read_neighbourhood("n_neighbors", self.n_neighbors, counts_self=True)
+    @property
+    def nn_(self) -> Any:
+        """An unfitted neighbours estimator that describes the search."""
+        return described(self, self.n_neighbors, counts_self=True)
+
+    def _asked_k(self) -> int:
+        return neighbor_count("n_neighbors", self.n_neighbors)
 
     def _check_parameters(self) -> None:
-        self._neighbourhood()
-
-    def _metric(self) -> str:
-        return self._neighbourhood().metric
+        self._asked_k()
 
     def _k(self, space: Space) -> int:
-        return lowered(self._neighbourhood().k, len(space) - 1, f"The table has {len(space)} rows")
+        return lowered(self._asked_k(), len(space) - 1, f"The table has {len(space)} rows")
+
+
+def described(sampler: Any, parameter: Any, *, counts_self: bool) -> Any:
+    check_is_fitted(sampler)
+    return as_estimator(parameter, counts_self=counts_self)
+
+
+def lowered(k: int, most: int, reason: str) -> int:
+    if k > most:
+        warn(f"{reason}, too few for {k} neighbours, so the count is lowered to {most}.")
+    return min(k, most)
+
+
+def check_own_metric(space: Space, method: str) -> None:
+    """Refuse a search by the user's estimator, where more than the nearest rows is needed."""
+    if isinstance(space, EstimatorSpace):
+        raise ParameterError(
+            f"For {method}, n_neighbors must be a count, or a scikit-learn NearestNeighbors or "
+            "KNeighborsClassifier with the Euclidean, Manhattan or cosine metric."
+        )
 
 
 def spare_classes(sampler: Any, unwanted: Mask, codes: Ints, labels: Labels) -> bool:

@@ -8,18 +8,18 @@ import numpy as np
 from counterpoise._compute import spans
 from counterpoise._neighbors import TIE, Space
 from counterpoise._progress import stage
-from counterpoise._sampling.parameters import borrow_random_state, check_count
+from counterpoise._sampling.neighbors import neighbor_count
+from counterpoise._sampling.parameters import ParameterError, borrow_random_state, check_count
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Ints, Rows
-from counterpoise.under_sampling._base import VotingCleaner, spare_classes
-from counterpoise.under_sampling._neighbours import Neighbourhood, lowered, read_neighbourhood
+from counterpoise.under_sampling._base import Cleaner, check_own_metric, lowered, spare_classes
 from counterpoise.under_sampling._tomek import linked_rows
 
 _BLOCK_ROWS = 4096
 _FEW_STORED = 8
 
 
-class _Condenser(VotingCleaner):
+class _Condenser(Cleaner):
     """Starts a store with the rarest class and a few seeds, and adds rows that it misclassifies.
 
     The rare rows in the store never change. So each row has a fixed reach, the distance at which
@@ -48,28 +48,36 @@ class _Condenser(VotingCleaner):
         """For each condensed class, a classifier of its store, built on request."""
         from sklearn.neighbors import KNeighborsClassifier
 
-        stores, k, metric = self._stores, *self._neighbourhood()
+        stores, k, metric = self._stores, self._k, self._metric
         if any(table.layout.categorical or table.has_missing or self.scale for table, _ in stores):
             raise AttributeError("estimators_ exists only for complete, unscaled number columns.")
         return [KNeighborsClassifier(k, metric=metric).fit(table.numbers, y) for table, y in stores]
 
-    def _neighbourhood(self) -> Neighbourhood:
+    def _asked_k(self) -> int:
         given = 1 if self.n_neighbors is None else self.n_neighbors
-        return read_neighbourhood("n_neighbors", given, counts_self=False)
+        return neighbor_count("n_neighbors", given, counts_self=False)
 
     def _check_parameters(self) -> None:
-        super()._check_parameters()
+        if self._asked_k() > 1 and getattr(self.n_neighbors, "weights", None) not in (
+            None,
+            "uniform",
+        ):
+            raise ParameterError("n_neighbors must give equal votes: set its weights to 'uniform'.")
         check_count("n_seeds_S", self.n_seeds_S)
 
     def _unwanted(self, space: Space, labels: Labels, targets: list[int]) -> Rows:
+        check_own_metric(space, type(self).__name__)
         rarest = int(labels.counts.argmin())
         rare = space.rows_of(rarest)
-        k = self._neighbourhood().k
-        k = lowered(k, 2 * len(rare) - 1, f"Class {labels.name(rarest)!r} has {len(rare)} rows")
+        k = lowered(
+            self._asked_k(),
+            2 * len(rare) - 1,
+            f"Class {labels.name(rarest)!r} has {len(rare)} rows",
+        )
         enemies = k // 2 + 1
         random = borrow_random_state(self.random_state)
         unwanted = np.zeros(len(space), bool)
-        self._stores = []
+        self._stores, self._k, self._metric = [], k, space.geometry.metric
         for code in (code for code in targets if code != rarest):
             rows = space.rows_of(code)
             seeds = rows[random.randint(len(rows), size=self.n_seeds_S)]

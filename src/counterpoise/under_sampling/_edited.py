@@ -5,13 +5,17 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._neighbors import Space
 from counterpoise._sampling.parameters import check_choice, check_count
 from counterpoise._table.labels import Labels
 from counterpoise._types import Ints, Mask, Rows
-from counterpoise.under_sampling._base import VotingCleaner, rows_among, spare_classes
+from counterpoise.under_sampling._base import VotingCleaner, among, rows_among, spare_classes
 from counterpoise.under_sampling._rules import enemies_to_lose, likely, loses_vote
+
+_WIDE = 16
+"""From about this many columns, a vote costs far more than building an index."""
 
 
 class EditedNearestNeighbours(VotingCleaner):
@@ -67,13 +71,21 @@ class EditedNearestNeighbours(VotingCleaner):
         check_choice("kind_sel", self.kind_sel, ("all", "mode"))
 
     def _unwanted(self, space: Space, labels: Labels, targets: list[int]) -> Rows:
-        return self._edit(space, labels, targets, self._k(space))
+        return self._edit(space, rows_among(space, targets), self._k(space), labels.counts)
 
-    def _edit(self, space: Space, labels: Labels, targets: list[int], k: int) -> Rows:
-        rows = rows_among(space, targets)
+    def _edit(self, space: Space, rows: Rows, k: int, sizes: Ints) -> Rows:
         if self.kind_sel == "all":
             return rows[likely(space.vote(rows, k, 1))]
-        return rows[outvoted(space, rows, k, labels.counts)]
+        return rows[outvoted(space, rows, k, sizes)]
+
+
+class _RepeatedEditor(EditedNearestNeighbours):
+    @property
+    def enn_(self) -> EditedNearestNeighbours:
+        """An unfitted sampler that describes the last possible pass."""
+        check_is_fitted(self)
+        editor = EditedNearestNeighbours()
+        return editor.set_params(**{name: getattr(self, name) for name in editor.get_params()})
 
     def _edit_in_passes(
         self, space: Space, labels: Labels, targets: list[int], ks: Iterable[int], floor: int
@@ -81,25 +93,29 @@ class EditedNearestNeighbours(VotingCleaner):
         """Edit once for each k, until a common class has under `floor` rows. Counts the passes."""
         rows, removed = np.arange(len(space)), []
         common = np.arange(len(labels.counts)) != labels.counts.argmin()
-        settled_k = 0
+        unwanted, last_k = np.zeros(len(space), bool), 0
         for k in ks:
-            if k == settled_k or k >= len(space):
+            suspects = among(space.codes, targets, len(common))
+            if unwanted.any():
+                if k == last_k:
+                    suspects &= _may_lose_neighbours(space, unwanted, k)
+                staying = (~unwanted).nonzero()[0]
+                rows, space, suspects = rows[staying], space.take(staying), suspects[staying]
+            elif k == last_k:
                 break
-            unwanted = np.zeros(len(space), bool)
-            unwanted[self._edit(space, labels, targets, k)] = True
+            if k >= len(space):
+                break
+            unwanted, last_k = np.zeros(len(space), bool), k
+            unwanted[self._edit(space, suspects.nonzero()[0], k, labels.counts)] = True
             spared = spare_classes(self, unwanted, space.codes, labels)
             removed.append(rows[unwanted])
-            if len(removed[-1]):
-                staying = (~unwanted).nonzero()[0]
-                rows, space = rows[staying], space.take(staying)
-            else:
-                settled_k = k
-            if spared or (space.counts[common] < floor).any():
+            left = space.counts - np.bincount(space.codes[unwanted], minlength=len(common))
+            if spared or (left[common] < floor).any():
                 break
         return np.concatenate(removed), len(removed)
 
 
-class RepeatedEditedNearestNeighbours(EditedNearestNeighbours):
+class RepeatedEditedNearestNeighbours(_RepeatedEditor):
     """Repeat `EditedNearestNeighbours` until it removes nothing.
 
     It also stops after a pass that leaves a common class smaller than the rarest was.
@@ -165,7 +181,7 @@ class RepeatedEditedNearestNeighbours(EditedNearestNeighbours):
         return rows
 
 
-class AllKNN(EditedNearestNeighbours):
+class AllKNN(_RepeatedEditor):
     """Run `EditedNearestNeighbours` with 1, 2, ... neighbours, each time on what is left.
 
     Parameters
@@ -224,6 +240,14 @@ class AllKNN(EditedNearestNeighbours):
     def _unwanted(self, space: Space, labels: Labels, targets: list[int]) -> Rows:
         floor = 0 if self.allow_minority else labels.counts.min()
         return self._edit_in_passes(space, labels, targets, range(1, self._k(space) + 1), floor)[0]
+
+
+def _may_lose_neighbours(space: Space, leaving: Mask, k: int) -> Mask:
+    """The rows whose vote can change. Finding them takes an index, so it does not always pay."""
+    narrow = space.columns.layout.width < _WIDE or space.columns.is_sparse
+    if narrow or 4 * leaving.sum() > len(space) - space.counts.max():
+        return ~leaving
+    return space.relabel(leaving.astype(np.int32)).vote(None, k, 1) > 0
 
 
 def outvoted(space: Space, rows: Rows, k: int, sizes: Ints, own_votes: int = 0) -> Mask:

@@ -6,12 +6,18 @@ import numpy as np
 
 from counterpoise._neighbors import Space
 from counterpoise._sampling import Plan, Sampler
+from counterpoise._sampling.neighbors import neighbor_count, space_for
 from counterpoise._sampling.parameters import check_choice
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Rows
-from counterpoise.under_sampling._base import lowest_rows, select_by_class
-from counterpoise.under_sampling._neighbours import Neighbourhood, lowered, read_neighbourhood
+from counterpoise.under_sampling._base import (
+    check_own_metric,
+    described,
+    lowered,
+    lowest_rows,
+    select_by_class,
+)
 
 
 class NearMiss(Sampler):
@@ -71,21 +77,30 @@ class NearMiss(Sampler):
         self.scale = scale
         self.n_jobs = n_jobs
 
+    @property
+    def nn_(self) -> Any:
+        """An unfitted neighbours estimator that describes the search among the rare rows."""
+        return described(self, self.n_neighbors, counts_self=False)
+
+    @property
+    def nn_ver3_(self) -> Any:
+        """The same for version 3's shortlist."""
+        return described(self, self.n_neighbors_ver3, counts_self=False)
+
     def _check_parameters(self) -> None:
         check_choice("version", self.version, (1, 2, 3))
-        self._neighbourhoods()
+        self._counts()
 
-    def _neighbourhoods(self) -> list[Neighbourhood]:
+    def _counts(self) -> list[int]:
         names = "n_neighbors", "n_neighbors_ver3"
-        return [read_neighbourhood(name, getattr(self, name), counts_self=False) for name in names]
+        return [neighbor_count(name, getattr(self, name), counts_self=False) for name in names]
 
     def _plan(self, columns: Columns, labels: Labels, targets: dict[int, int]) -> Plan:
-        def space_for(metric: str) -> Space:
-            return Space(columns, labels.codes, scale=self.scale, metric=metric, n_jobs=self.n_jobs)
-
-        (k, metric), (width, listing_metric) = self._neighbourhoods()
-        space = space_for(metric)
-        listing = space if listing_metric == metric else space_for(listing_metric)
+        plain = Space(columns, labels.codes, scale=self.scale, n_jobs=self.n_jobs)
+        space, listing = space_for(self.n_neighbors, plain), space_for(self.n_neighbors_ver3, plain)
+        if self.version == 2:
+            check_own_metric(space, "NearMiss version 2")
+        k, width = self._counts()
         rarest, size = int(labels.counts.argmin()), int(labels.counts.min())
         k = lowered(k, size, f"Class {labels.name(rarest)!r} has {size} rows")
 

@@ -12,7 +12,7 @@ from counterpoise._sampling.targets import read_target
 from counterpoise._table.labels import Labels
 from counterpoise._types import Rows
 from counterpoise.under_sampling._base import VotingCleaner, among, rows_among, spare_classes
-from counterpoise.under_sampling._edited import outvoted
+from counterpoise.under_sampling._edited import EditedNearestNeighbours, outvoted
 
 
 class NeighbourhoodCleaningRule(VotingCleaner):
@@ -96,6 +96,13 @@ class NeighbourhoodCleaningRule(VotingCleaner):
         intruders = self._intruders(space, labels, targets, k)
         if self.edited_nearest_neighbours is not None:
             return intruders
+        self.edited_nearest_neighbours_ = EditedNearestNeighbours(
+            sampling_strategy=self.sampling_strategy,
+            n_neighbors=self.n_neighbors,
+            kind_sel="mode",
+            scale=self.scale,
+            n_jobs=self.n_jobs,
+        )
         rows = rows_among(space, targets)
         return np.concatenate([intruders, rows[outvoted(space, rows, k, labels.counts)]])
 

@@ -63,12 +63,12 @@ class OverlapUnderSampler(VotingCleaner):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        k = self._neighbourhood().k
+        k = self._asked_k()
         if self.theta is not None and check_number("theta", self.theta, 0, k) == k:
             raise ParameterError(f"theta must be below the {k} neighbours, or no row can overlap.")
 
     def _unwanted(self, space: Space, labels: Labels, targets: list[int]) -> Rows:
-        k, asked = self._k(space), self._neighbourhood().k
+        k, asked = self._k(space), self._asked_k()
         theta = k / 2 if self.theta is None else self.theta * k / asked
         rows = rows_among(space, targets)
         return rows[likely(space.vote(rows, k, int(theta) + 1))]
