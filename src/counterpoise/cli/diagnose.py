@@ -1,0 +1,109 @@
+"""`counterpoise diagnose`."""
+
+import shlex
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from counterpoise.cli.console import print_json, say
+from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Scale, Seed, to_scale
+
+Flag = Annotated[bool, Parameter(show_default=False)]
+
+
+def diagnose(
+    file: Path | None = None,
+    /,
+    *,
+    demo: Flag = False,
+    quick: Flag = False,
+    report: Annotated[Path | None, Parameter(alias="--output")] = None,
+    rows: Path | None = None,
+    json: Json = False,
+    k: Annotated[int, Parameter(name=("--k", "-k"))] = 7,
+    scale: Scale = "standard",
+    metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    reading: Reading = AS_IT_IS,
+) -> None:
+    """Tell how hard a table's rare class is to find, and why.
+
+    Parameters
+    ----------
+    file
+        Delimited text (gzipped too), Parquet, xlsx, ARFF or KEEL .dat.
+    demo
+        Use scikit-learn's diabetes data in place of a file.
+    quick
+        Give what the neighbours say alone, with no model.
+    report
+        Write the report to this .html file.
+    rows
+        Write every row's scores to this .csv, .parquet or .xlsx file.
+    k
+        Neighbours of each row.
+    metric
+        The distance between rows.
+    """
+    if demo == (file is not None):
+        raise ValueError("Name one file to diagnose, or pass --demo to try bundled data instead.")
+    if demo and reading != AS_IT_IS:
+        raise ValueError("--demo reads no file, so it takes no option for reading one.")
+    inputs = [file] if file else []
+    _check_outputs(report, rows, inputs)
+
+    from counterpoise._table.write import write_table
+    from counterpoise.diagnosis.files import demonstration, from_dataset
+    from counterpoise.diagnosis.task import examine
+    from counterpoise.report import diagnosis_text
+
+    columns, labels, source = from_dataset(reading.load(file)) if file else demonstration()
+    options = {"demo": demo, **asdict(reading), "quick": quick, "k": k, "scale": scale}
+    command = _spell(file, options | {"metric": metric, "seed": seed})
+    diagnosis = examine(
+        columns,
+        labels,
+        replace(source, command=command),
+        quick=quick,
+        k=k,
+        scale=to_scale(scale),
+        metric=metric,
+        every_row=rows is not None,
+        seed=seed,
+        n_jobs=jobs,
+    )
+    if rows:
+        write_table(diagnosis.by_row, rows, inputs=inputs)
+    if report:
+        diagnosis.to_html(report)
+    if json:
+        print_json(diagnosis.to_dict())
+    else:
+        diagnosis_text.show(diagnosis)
+    for path in filter(None, (rows, report)):
+        say(f"Wrote {path}.")
+
+
+def _check_outputs(report: Path | None, rows: Path | None, inputs: list[Path]) -> None:
+    from counterpoise._table.write import check_output
+
+    if rows:
+        check_output(rows, inputs=inputs, table=True)
+    if report:
+        check_output(report, inputs=inputs)
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"The report is a web page, so end {report} in .html.")
+
+
+def _spell(file: Path | None, options: dict[str, Any]) -> str:
+    """A command that gives the same result. The page may be sent on, so it names no folder."""
+    words = ["counterpoise", "diagnose", *([file.name] if file else [])]
+    for name, value in options.items():
+        if value is True:
+            words.append(f"--{name}")
+        elif value is not None and value is not False:
+            words += [f"--{name}={one}" for one in (value if isinstance(value, tuple) else [value])]
+    return shlex.join(words)

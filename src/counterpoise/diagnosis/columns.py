@@ -1,0 +1,112 @@
+"""What each column says alone, and what it does to the overlap."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from counterpoise._neighbors import Space
+from counterpoise._neighbors.geometry import Geometry
+from counterpoise._table.columns import Columns
+from counterpoise._types import Floats, Ints, Mask, Rows
+from counterpoise.diagnosis.ranks import Estimate, auc, auc_interval, share_below
+from counterpoise.diagnosis.sample import Sample, column_names
+
+_BINS = 12
+_ROWS_A_SIDE = 750
+_MOST_DRAWS = 8
+
+
+@dataclass(frozen=True)
+class ColumnEffect:
+    name: str
+    effect: float
+    """How far overlap rises without the column. Below 0, the column only blurs distances."""
+    alone: Estimate
+    """The AUC of the column by itself."""
+
+
+def rank_columns(sample: Sample, space: Space, k: int) -> list[ColumnEffect]:
+    """The sample's shortlisted columns, those that do most to part the sides first."""
+    columns = sample.shortlist
+    effects = _effects(sample, _geometry_of(columns, space), k, space.threads)
+    ranked = map(ColumnEffect, column_names(columns), effects.tolist(), aucs_alone(sample))
+    return sorted(ranked, key=lambda column: (-column.effect, -column.alone.value))
+
+
+def aucs_alone(sample: Sample) -> list[Estimate]:
+    """Each shortlisted column's AUC: by its order, or by the held-out rate in its bins."""
+    rare, found = sample.rare, []
+    for cells in sample.shortlist.numbers.T:
+        ranks = quantiles(cells)
+        bins = np.where(np.isnan(cells), _BINS, ranks * _BINS).astype(np.intp)
+        options = _held_out_rates(bins, rare, sample.folds), ranks, -ranks
+        found.append(max(options, key=lambda scores: auc(scores, rare)))
+    for codes in sample.shortlist.codes.T:
+        found.append(_held_out_rates(np.unique(codes, return_inverse=True)[1], rare, sample.folds))
+    return [auc_interval(scores, rare) for scores in found]
+
+
+def quantiles(cells: Floats) -> Floats:
+    """Each cell's place in its column, between 0 and 1. A missing cell stands in the middle."""
+    ranks, present = np.full(len(cells), 0.5), ~np.isnan(cells)
+    if present.any():
+        values, places = np.unique(cells[present], return_inverse=True)
+        ranks[present] = share_below(values, cells[present])[places]
+    return ranks
+
+
+def _held_out_rates(bins: Ints, rare: Mask, folds: Ints) -> Floats:
+    """How much likelier a row's bin is to be rare than the average, by the other folds' rows."""
+    shape = int(folds.max()) + 1, int(bins.max()) + 1
+    cells = folds * shape[1] + bins
+    rows, hits = (np.bincount(cells, w, shape[0] * shape[1]).reshape(shape) for w in (None, rare))
+    rows, hits = rows.sum(axis=0) - rows, hits.sum(axis=0) - hits
+    rate = hits.sum(axis=1, keepdims=True) / rows.sum(axis=1, keepdims=True)
+    lifts: Floats = ((hits + 1) / (rows * rate + 1))[folds, bins]
+    return lifts
+
+
+def _geometry_of(columns: Columns, space: Space) -> Geometry:
+    """The table's own distance, on some of its columns."""
+    kept = np.searchsorted(space.columns.layout.numeric, columns.layout.numeric)
+    spread = space.geometry.spread
+    spread = spread and type(spread)(*(statistic[kept] for statistic in spread))
+    return replace(space.geometry, weights=space.geometry.weights[kept], spread=spread)
+
+
+def _effects(sample: Sample, geometry: Geometry, k: int, threads: int) -> Floats:
+    columns, rises = sample.shortlist, []
+    for rows in _balanced_draws(sample.rare):
+        part, codes = columns.take(rows), sample.rare[rows].astype(np.int32)
+        size = min(k, len(rows) // 2 - 1)
+        shares = [
+            Space(cells, codes, geometry=metric, n_jobs=threads)
+            .vote(None, size, size // 2 + 1)
+            .mean()
+            for cells, metric in [
+                (part, geometry),
+                *(_blank(part, geometry, place) for place in range(columns.layout.width)),
+            ]
+        ]
+        rises.append(np.subtract(shares[1:], shares[0]))
+    effects: Floats = np.mean(rises, axis=0)
+    return effects
+
+
+def _balanced_draws(rare: Mask) -> list[Rows]:
+    """Equal numbers from both sides, where all four measures agree. Small draws are repeated."""
+    few, many = sorted((rare.nonzero()[0], (~rare).nonzero()[0]), key=len)
+    size = min(len(few), _ROWS_A_SIDE)
+    n_draws = min(_MOST_DRAWS, _ROWS_A_SIDE // size, len(many) // size)
+    return [np.append(few[:size], many[at * size : (at + 1) * size]) for at in range(n_draws)]
+
+
+def _blank(columns: Columns, geometry: Geometry, place: int) -> tuple[Columns, Geometry]:
+    """The same rows with one column made to count for nothing."""
+    if place < len(geometry.weights):
+        weights = geometry.weights.copy()
+        weights[place] = 0
+        return columns, replace(geometry, weights=weights)
+    codes = columns.codes.copy()
+    codes[:, place - len(geometry.weights)] = 0
+    return replace(columns, codes=codes), geometry

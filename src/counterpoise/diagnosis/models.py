@@ -1,0 +1,141 @@
+"""Two quick models, each scored on rows that it never saw."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from counterpoise._compute import spans
+from counterpoise._table.columns import Columns
+from counterpoise._table.encode import Encoding, learn_encoding
+from counterpoise._types import Floats, Mask, Rows
+from counterpoise.diagnosis.ranks import auc
+from counterpoise.diagnosis.sample import Sample, dense, most_telling
+
+Scorer = Callable[[Any], Floats]
+"""From a matrix to the log odds of the rare side, as if both sides were equally common."""
+
+_MOST_TREE_COLUMNS = 128
+_CELLS_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """A kind of model on one sample. Its encoding never sees a label, so all folds share it."""
+
+    name: ClassVar[str]
+    sample: Sample
+    without: Collection[str] = ()
+    """Columns that the model may not use."""
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        raise NotImplementedError
+
+    def fit(self, rows: Rows) -> Scorer:
+        raise NotImplementedError
+
+    def encode(self, columns: Columns) -> Any:
+        matrix = self.encoding.apply(columns)
+        return matrix[:, self.usable] if self.without else matrix
+
+    @cached_property
+    def usable(self) -> Rows:
+        name = self.encoding.layout.name
+        return np.flatnonzero([name(at) not in self.without for at in self.encoding.sources])
+
+    @cached_property
+    def matrix(self) -> Any:
+        return self.encode(self.sample.columns)
+
+    @cached_property
+    def scorers(self) -> list[Scorer]:
+        """For each fold, the model learnt from the others."""
+        folds = self.sample.folds
+        return [self.fit((folds != fold).nonzero()[0]) for fold in range(self.sample.n_folds)]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Each sampled row's score from the model that did not learn from it."""
+        scores = np.empty(len(self.sample.rows))
+        for fold, scorer in enumerate(self.scorers):
+            held = (self.sample.folds == fold).nonzero()[0]
+            scores[held] = scorer(self.matrix[held])
+        return scores
+
+    def score_others(self, columns: Columns, rows: Rows) -> Floats:
+        """Scores for rows outside the sample."""
+        scores = np.empty(len(rows))
+        width = _MOST_TREE_COLUMNS if columns.is_sparse else self.matrix.shape[1]
+        for start, stop in spans(len(rows), _CELLS_AT_ONCE // width):
+            scores[start:stop] = self.scorers[0](self.encode(columns.take(rows[start:stop])))
+        return scores
+
+
+class Boosting(Learner):
+    """Untroubled by heavy tails, missing cells and columns that say nothing."""
+
+    name = "gradient boosting"
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return learn_encoding(self.sample.columns, one_hot=False, impute=False, max_levels=48)
+
+    def fit(self, rows: Rows) -> Scorer:
+        matrix, rare = self.matrix[rows], self.sample.rare[rows]
+        kept = most_telling(matrix, rare, _MOST_TREE_COLUMNS)
+        cells = dense(matrix[:, kept])
+        if not (filled := ~np.isnan(cells).all(axis=0)).any():
+            return lambda other: np.zeros(other.shape[0])
+        kept = kept[filled]
+        is_category = self.usable[kept] >= self.encoding.n_numbers
+        model = HistGradientBoostingClassifier(
+            learning_rate=0.25,
+            max_iter=40,
+            max_leaf_nodes=8,
+            min_samples_leaf=int(np.clip(rare.sum() // 4, 2, 20)),
+            l2_regularization=1.0,
+            max_bins=63,
+            categorical_features=is_category if is_category.any() else None,
+            early_stopping=False,
+            random_state=0,
+        ).fit(cells[:, filled], rare)
+        odds = np.log(rare.sum() / (~rare).sum())
+        return lambda other: model.decision_function(dense(other[:, kept])) - odds
+
+
+class Linear(Learner):
+    """Better than trees with few rows, or with a little signal in each of many columns."""
+
+    name = "logistic regression"
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return learn_encoding(self.sample.columns, standardize=True, max_levels=1000)
+
+    def encode(self, columns: Columns) -> Any:
+        matrix = super().encode(columns)
+        if isinstance(matrix, np.ndarray):
+            return matrix.clip(-5, 5)
+        matrix = matrix.copy()
+        matrix.data = matrix.data.clip(-5, 5)
+        return matrix
+
+    def fit(self, rows: Rows) -> Scorer:
+        return fit_linear(self.matrix[rows], self.sample.rare[rows])
+
+
+def fit_linear(matrix: Any, rare: Mask) -> Scorer:
+    model = LogisticRegression(C=0.3, class_weight="balanced", tol=1e-3, max_iter=1000)
+    scorer: Scorer = model.fit(matrix, rare).decision_function
+    return scorer
+
+
+def best_learner(sample: Sample, without: Collection[str] = ()) -> Learner:
+    """The model with the higher AUC on held-out rows."""
+    learners = Linear(sample, without), Boosting(sample, without)
+    return max(learners, key=lambda learner: auc(learner.scores, sample.rare))

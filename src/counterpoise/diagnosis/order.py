@@ -1,0 +1,70 @@
+"""Whether the rows change from the top of the table to the bottom."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from counterpoise._neighbors import Space
+from counterpoise._types import Ints, Rows
+from counterpoise.diagnosis.columns import aucs_alone
+from counterpoise.diagnosis.sample import Sample, column_names
+
+PARTS = 10
+_PROBES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    """How the classes lie along the table."""
+
+    parts: Ints
+    """The rows of each class in each tenth of the table, as (part, class)."""
+    runs: int
+    """Stretches of consecutive rows with the same label."""
+    columns: tuple[str, ...] = ()
+    """Columns whose values, within the largest class, differ between the table's halves."""
+
+    @property
+    def sorted_by_class(self) -> bool:
+        """Whether each class lies in one block or a few, as after sorting or stacking files."""
+        counts = self.parts.sum(axis=0)
+        by_chance = counts.sum() * (1 - np.square(counts / counts.sum()).sum()) + 1
+        few = self.runs <= min(5 * len(counts), by_chance / 3)
+        return bool(few or self.runs == len(counts) or self.runs <= by_chance / 20)
+
+    @property
+    def drifting_class(self) -> int | None:
+        """The class whose share varies most, if by half or more and far beyond chance."""
+        from scipy.special import chdtrc
+
+        sizes, counts = self.parts.sum(axis=1, keepdims=True), self.parts.sum(axis=0)
+        expected = sizes * counts / counts.sum()
+        testable = (expected.min(axis=0) >= 2) & (np.arange(len(counts)) != counts.argmax())
+        if not testable.any():
+            return None
+        strain = (np.square(self.parts - expected) / expected).sum(axis=0)
+        strain /= 1 - counts / counts.sum()
+        shares = self.parts / sizes
+        clear = chdtrc(PARTS - 1, strain) * testable.sum() < 1e-4
+        drifts = testable & clear & (shares.max(axis=0) >= 1.5 * shares.min(axis=0))
+        return int((strain * drifts).argmax()) if drifts.any() else None
+
+
+def trace_order(space: Space, seed: int) -> Order:
+    codes, n_classes = space.codes, len(space.counts)
+    parts = np.array([np.bincount(part, None, n_classes) for part in np.array_split(codes, PARTS)])
+    runs = 1 + int(np.count_nonzero(codes[1:] != codes[:-1]))
+    return Order(
+        parts, runs, drifting_columns(space, space.rows_of(int(space.counts.argmax())), seed)
+    )
+
+
+def drifting_columns(space: Space, rows: Rows, seed: int) -> tuple[str, ...]:
+    """Up to five columns that by themselves tell the later half of these rows from the earlier."""
+    if len(rows) < 100:
+        return ()
+    places = np.random.default_rng(seed).choice(len(rows), min(len(rows), _PROBES), replace=False)
+    probes, late = rows[places], places >= len(rows) // 2
+    sample = Sample(probes, space.columns.take(probes), late, np.arange(len(probes)) % 3)
+    found = sorted(zip(aucs_alone(sample), column_names(sample.shortlist), strict=True))[::-1]
+    return tuple(name for alone, name in found[:5] if alone.low >= 0.7)

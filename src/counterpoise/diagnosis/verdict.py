@@ -1,0 +1,145 @@
+"""The reading in plain words. Only the model may call a problem hard."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from counterpoise._table.sheet import listed, quoted
+from counterpoise.diagnosis.evidence import Evidence
+from counterpoise.diagnosis.ranks import Estimate
+from counterpoise.diagnosis.sample import FEWEST_ROWS
+
+if TYPE_CHECKING:
+    from counterpoise.diagnosis.result import Diagnosis
+
+_CAUSES = {
+    "overlap": "the classes overlap",
+    "few-rare-rows": "more rare rows would help",
+    "sample-size": "the model was still learning when its sample ran out",
+    "unclear": "there are too few rare rows to tell why",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How hard the problem is, and why.
+
+    Attributes
+    ----------
+    difficulty : {"easy", "moderate", "hard", "no-signal", "unknown"}
+        From the model's held-out AUC, so "unknown" without a model.
+    cause : {"overlap", "few-rare-rows", "sample-size", "unclear"} or None
+        What holds the model back, from the learning curves.
+    headline : str
+    sentences : tuple of str
+    """
+
+    difficulty: str
+    cause: str | None
+    headline: str
+    sentences: tuple[str, ...]
+
+
+def reach_verdict(diagnosis: "Diagnosis") -> Verdict:
+    if (evidence := diagnosis.evidence) is None:
+        return _without_model(diagnosis)
+    label, auc = quoted(diagnosis.labels[evidence.focus]), evidence.auc
+    difficulty, cause = _difficulty(auc), None
+    if difficulty == "easy":
+        leaky = evidence.dominance or evidence.missingness
+        which = label if len(diagnosis.labels) == 2 else "each modelled class"
+        headline = f"Easy{', but check for a leak' * bool(leaky)}: a model picks out {which} well"
+    elif difficulty == "no-signal":
+        headline = f"No clear signal: a model finds {label} no better than chance might"
+    else:
+        cause = _cause(evidence, int(diagnosis.overlap.counts[evidence.focus]))
+        headline = f"{'Hard' if difficulty == 'hard' else 'Moderate'}: {_CAUSES[cause]}"
+    sentences = [
+        f"On rows it had not seen, {evidence.model} ranks {label} above the rest with AUC "
+        f"{auc.value:.2f} (95% interval {auc.low:.2f} to {auc.high:.2f}; chance is 0.50).",
+        _neighbours(diagnosis, evidence.focus),
+        _disagreement(diagnosis, evidence),
+        _collision(diagnosis),
+        _curves(evidence, cause, label),
+        _columns(evidence) if difficulty != "no-signal" else "",
+    ]
+    return Verdict(difficulty, cause, headline, tuple(filter(None, sentences)))
+
+
+def _difficulty(auc: Estimate) -> str:
+    if auc.low <= 0.5:
+        return "no-signal"
+    return "easy" if auc.value >= 0.95 else "moderate" if auc.value >= 0.8 else "hard"
+
+
+def _cause(evidence: Evidence, rare_rows: int) -> str:
+    if evidence.rare_curve.rising:
+        return "few-rare-rows" if evidence.sampled[0] == rare_rows else "sample-size"
+    return "overlap" if evidence.rare_curve.gain.high < 0.02 or rare_rows >= 200 else "unclear"
+
+
+def _without_model(diagnosis: "Diagnosis") -> Verdict:
+    overlap = diagnosis.overlap
+    ratio = overlap.imr_aug / diagnosis.shuffled.imr_aug
+    amount = "little" if ratio < 0.25 else "in part" if ratio < 0.75 else "heavily"
+    if diagnosis.quick:
+        caveat = (
+            "Neighbours overstate difficulty when columns are irrelevant or heavy-tailed. The full "
+            "diagnosis sets a model beside them."
+        )
+    else:
+        caveat = f"No model was fitted: that takes {FEWEST_ROWS} distinct rows of a rare class."
+    sentences = [
+        _neighbours(diagnosis, int(overlap.counts.argmin())),
+        _collision(diagnosis),
+        caveat,
+    ]
+    headline = f"Going by neighbours alone, the classes overlap {amount}"
+    return Verdict("unknown", None, headline, tuple(filter(None, sentences)))
+
+
+def _neighbours(diagnosis: "Diagnosis", code: int) -> str:
+    share, chance = diagnosis.overlap.shares[0, code], diagnosis.shuffled.shares[0, code]
+    return (
+        f"{share:.0%} of {quoted(diagnosis.labels[code])} rows lie mostly among other classes' "
+        f"rows; with shuffled labels, {chance:.0%} would."
+    )
+
+
+def _disagreement(diagnosis: "Diagnosis", evidence: Evidence) -> str:
+    if evidence.auc.value < 0.9 or diagnosis.overlap.shares[0, evidence.focus] < 0.5:
+        return ""
+    return "The model copes far better than that suggests, so go by the model."
+
+
+def _collision(diagnosis: "Diagnosis") -> str:
+    """With many classes, two rare ones can coincide and still stand out from all the rest."""
+    if len(diagnosis.labels) == 2 or not (pairs := diagnosis.collisions):
+        return ""
+    worst = pairs[0]
+    return (
+        f"The worst collision is {quoted(worst['label'])} with {quoted(worst['with'])}, which "
+        f"accounts for {worst['share']:.0%} of the first class's rows."
+    )
+
+
+def _curves(evidence: Evidence, cause: str | None, label: str) -> str:
+    if cause is None:
+        return ""
+    rare, common = evidence.rare_curve.gain.value, evidence.common_curve.gain.value
+    lesson = {
+        "overlap": "Better columns are likelier to help than more rows.",
+        "few-rare-rows": "Collect more of the rare class.",
+        "sample-size": "A model of the whole table should do better.",
+        "unclear": "That is too noisy to say whether more would help.",
+    }[cause]
+    return (
+        f"Each doubling of the {label} rows changed AUC by {rare:+z.3f}, and of the others by "
+        f"{common:+z.3f}. {lesson}"
+    )
+
+
+def _columns(evidence: Evidence) -> str:
+    leaders = evidence.columns[:3]
+    least = max(0.005, leaders[0].effect / 4)
+    names = [column.name for column in leaders if column.effect >= least]
+    return f"Overlap rises most without {listed(names)}." if names else ""
