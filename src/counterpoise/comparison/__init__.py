@@ -1,0 +1,17 @@
+"""Which remedy for a rare class really helps, if any."""
+
+from counterpoise.comparison.curves import Curves
+from counterpoise.comparison.estimator import DecisionClassifier
+from counterpoise.comparison.files import compare_file
+from counterpoise.comparison.result import Comparison, Recommendation, Setting
+from counterpoise.comparison.task import compare
+
+__all__ = [
+    "Comparison",
+    "Curves",
+    "DecisionClassifier",
+    "Recommendation",
+    "Setting",
+    "compare",
+    "compare_file",
+]

@@ -1,0 +1,160 @@
+"""Comparing remedies on a file, and scoring another: the work of `counterpoise compare`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from counterpoise._table.load import Dataset, load_dataset, load_like
+from counterpoise._table.sheet import FilePath, Key, counted, quoted, unique_names
+from counterpoise._table.target import find_label
+from counterpoise._table.typed import type_columns
+from counterpoise._table.write import check_output, write_table
+from counterpoise.comparison.estimator import DecisionClassifier, describe_unseen
+from counterpoise.comparison.rebuild import rebuilding_code
+from counterpoise.comparison.result import Comparison
+from counterpoise.comparison.task import compare
+from counterpoise.diagnosis.findings import Finding
+
+_LAYOUT = ("sheet", "header", "separator", "encoding")
+
+
+def compare_file(
+    path: FilePath,
+    *,
+    reading: Mapping[str, Any] | None = None,
+    groups: Key | None = None,
+    predict: FilePath | None = None,
+    output: FilePath | None = None,
+    **options: Any,
+) -> Comparison:
+    """Run `compare` on a file.
+
+    Parameters
+    ----------
+    path : str or path
+        Any file that `read_table` reads.
+    reading : dict, optional
+        `target`, `positive` and the options of `read_table`.
+    groups : column, optional
+        The column that names each row's group. It is not used as a feature.
+    predict, output : str or path, optional
+        A file of new rows to score with the recommendation, and the table to write: each row's
+        position and id columns, its probabilities and its predicted class.
+    **options
+        Those of `compare`.
+
+    Returns
+    -------
+    Comparison
+        Its `file` says how the file was read, and its `code` starts from the file.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> lines = [f"{age % 50},{'Yes' if age % 50 > 44 else 'No'}" for age in range(300)]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "churn.csv")
+    ...     _ = path.write_text("\\n".join(["age,churn", *lines]))
+    ...     result = compare_file(path, estimator="logistic", methods="priors", n_jobs=1)
+    >>> result.file["target"], result.setting.classes
+    ('churn', {'No': 270, 'Yes': 30})
+    """
+    if (predict is None) != (output is None):
+        raise ValueError("--predict names the rows to score and --output the result. Give both.")
+    if predict is not None and output is not None:
+        check_output(output, inputs=[path, predict], table=True)
+    reading = {name: value for name, value in (reading or {}).items() if value not in (None, ())}
+    dropped = [*_as_list(reading.get("drop", ())), *([] if groups is None else [groups])]
+    data = load_dataset(path, **reading | {"drop": dropped})
+    new = None if predict is None else _load_new(predict, path, data, reading)
+    group = None if groups is None else data.sheet.find(groups)
+    for name in ("miss_cost", "prevalence"):
+        if isinstance(given := options.get(name), Mapping):
+            options[name] = {find_label(data.y, label): item for label, item in given.items()}
+
+    result = compare(data.X, data.y, positive=data.positive, groups=_groups(data, group), **options)
+    loading = _loading_code(path, data, reading, group)
+    result = replace(
+        result,
+        code=rebuilding_code(result.best_estimator_, grouped=group is not None, loading=loading),
+        notes=(*data.notes, *result.notes),
+        file=data.to_dict(),
+    )
+    return result if new is None or output is None else _score(result, new, output)
+
+
+def _as_list(keys: Any) -> list[Any]:
+    return [keys] if isinstance(keys, str | int) else list(keys)
+
+
+def _load_new(path: FilePath, known: FilePath, data: Dataset, reading: dict[str, Any]) -> Dataset:
+    """A file of the same kind is taken to be laid out in the same way."""
+    alike = Path(path).suffix.lower() == Path(known).suffix.lower()
+    return load_like(
+        path, data, **{key: reading[key] for key in _LAYOUT if alike and key in reading}
+    )
+
+
+def _groups(data: Dataset, name: str | None) -> Any:
+    if name is None:
+        return None
+    groups = type_columns(data.sheet, [name], data.spelling, categorical=[name])[0][name]
+    if (lacking := groups.isna().to_numpy()).any():
+        raise ValueError(
+            f"Column {quoted(name)} names no group in {counted(int(lacking.sum()), 'row')}, first "
+            f"on {data.sheet.where(int(lacking.argmax()))}. Fill those cells, or remove the rows."
+        )
+    return groups
+
+
+def _loading_code(
+    path: FilePath, data: Dataset, reading: dict[str, Any], group: str | None
+) -> tuple[str, ...]:
+    options = {key: value for key, value in reading.items() if key not in ("target", "positive")}
+    as_text = [*data.sheet.find_all(options.get("categorical", ())), data.target, group]
+    options["categorical"] = [name for name in dict.fromkeys(as_text) if name is not None]
+    kept = {*data.X.columns, data.target, group}
+    options["drop"] = [name for name in data.sheet.columns if name not in kept]
+    given = "".join(f", {key}={value!r}" for key, value in options.items() if value != [])
+    lines = ["from counterpoise import read_table", f"X = read_table({str(path)!r}{given})"]
+    if data.unlabelled:
+        lines.append(f"X = X.dropna(subset=[{data.target!r}])")
+    lines.append(
+        f"y = X.pop({data.target!r}).astype({'int' if data.y.dtype.kind == 'i' else 'str'})"
+    )
+    if data.positive is not None and (data.y == (rest := f"not {data.positive}")).any():
+        lines.append(f"y = y.where(y == {data.positive!r}, {rest!r})")
+    if group is not None:
+        lines.append(f"groups = X.pop({group!r})")
+    return tuple(lines)
+
+
+def _score(result: Comparison, new: Dataset, output: FilePath) -> Comparison:
+    model = result.best_estimator_
+    table, predicted = _predictions(model, new, result.setting.common)
+    write_table(table, output)
+    flagged, unseen = int((predicted != result.setting.common).sum()), model.unseen(new.X)
+    findings = result.findings
+    if unseen:
+        message = f"{new.sheet.file}: {describe_unseen(unseen)}"
+        findings += (Finding("unseen-categories", tuple(unseen), message),)
+    scored = {"output": str(output), "rows": len(table), "flagged": flagged, "unseen": unseen}
+    notes = (*result.notes, *(f"{new.sheet.file}: {note}" for note in new.notes))
+    return replace(result, findings=findings, notes=notes, scored=scored)
+
+
+def _predictions(model: DecisionClassifier, new: Dataset, common: Any) -> tuple[Any, Any]:
+    proba = model._probabilities(model._read(new.X))
+    predicted, classes = model.decide(proba), model.classes_.tolist()
+    columns = [(name, new.table[name].array) for name in new.roles.ids]
+    columns.append((new.unit, new.positions))
+    if len(classes) == 2:
+        columns.append(("probability", proba[:, 1 - classes.index(common)]))
+    else:
+        columns += [(f"probability_{label}", proba[:, at]) for at, label in enumerate(classes)]
+    columns.append(("prediction", predicted))
+    names = unique_names(name for name, _ in columns)[0]
+    return pd.DataFrame(dict(zip(names, (cells for _, cells in columns), strict=True))), predicted

@@ -1,0 +1,54 @@
+"""The Python that makes an estimator again."""
+
+import math
+import sys
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+
+def rebuilding_code(model: Any, *, grouped: bool, loading: tuple[str, ...] = ()) -> str:
+    """Source that fits `model` afresh on `X` and `y`, which the `loading` lines may define."""
+    imports: set[str] = set()
+    call = _source(model, imports)
+    fit = f"model.fit(X, y{', groups=groups' if grouped else ''})"
+    return "\n".join([*sorted(imports), *loading, f"model = {call}", fit])
+
+
+def _source(value: Any, imports: set[str]) -> str:
+    """Unlike scikit-learn's repr, this never shortens, and it notes what must be imported."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if isinstance(value, dict):
+        pairs = (f"{_source(k, imports)}: {_source(v, imports)}" for k, v in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list | tuple):
+        items = ", ".join(_source(item, imports) for item in value)
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    if hasattr(value, "__qualname__"):
+        return _imported(value, imports)
+    if hasattr(value, "get_params"):
+        defaults = signature(type(value)).parameters
+        given = (
+            f"{name}={_source(item, imports)}"
+            for name, item in value.get_params(deep=False).items()
+            if repr(item) != repr(defaults[name].default if name in defaults else None)
+        )
+        return f"{_imported(type(value), imports)}({', '.join(given)})"
+    return repr(value)
+
+
+def _imported(kind: Any, imports: set[str]) -> str:
+    """The name of a class or function, imported from the shortest path that offers it."""
+    name: str = kind.__name__
+    steps = str(getattr(kind, "__module__", "builtins")).split(".")
+    for depth in range(1, len(steps) + 1):
+        home = ".".join(steps[:depth])
+        if getattr(sys.modules.get(home), name, None) is kind:
+            if home not in ("builtins", "__main__"):
+                imports.add(f"from {home} import {name}")
+            break
+    return name

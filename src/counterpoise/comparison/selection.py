@@ -1,0 +1,112 @@
+"""Choosing among candidates: a remedy must earn its place, and ties go to the simplest."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from counterpoise.comparison.candidates import FLAG_ALL, FLAG_NONE, Candidate
+from counterpoise.comparison.goal import Goal
+from counterpoise.comparison.intervals import Interval, interval
+from counterpoise.comparison.scores import Scores
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The candidates' scores on the same folds."""
+
+    scores: dict[Candidate, list[Scores]]
+    """Simplest candidate first. One that was dropped early has only the first folds."""
+    goal: Goal
+    overlap: float
+    """Test rows for each training row."""
+
+    def mean(self, candidate: Candidate, name: str) -> float:
+        values = np.array([fold[name][0] for fold in self.scores[candidate]])
+        return float(np.nan if np.isnan(values).all() else np.nanmean(values))
+
+    def merit(self, candidate: Candidate) -> float:
+        return self.goal.sign * self.mean(candidate, self.goal.metric)
+
+    @cached_property
+    def baseline(self) -> Candidate:
+        """The best of the plain models with only their cutoff moved.
+
+        A score at one cutoff is noisy, so the Brier score decides within a standard error of it.
+        """
+        models = [candidate for candidate in self.scores if candidate.method == "cutoff"]
+        leader = max(models, key=lambda model: (len(self.scores[model]), self.merit(model)))
+        if self.goal.metric in ("auc", "average_precision"):
+            return leader
+        gains = {m: self.gain(m, leader) for m in models if self._lasted(m, leader)}
+        close = [model for model, gain in gains.items() if -gain.mean <= gain.error]
+        return min(close, key=lambda model: self.mean(model, "brier"))
+
+    def _lasted(self, candidate: Candidate, other: Candidate) -> bool:
+        return len(self.scores[candidate]) == len(self.scores[other])
+
+    def gain(
+        self, candidate: Candidate, over: Candidate | None = None, tests: int | None = None
+    ) -> Interval:
+        """By how much `candidate` is better than `over`, by default the baseline."""
+        metric, sign = self.goal.metric, self.goal.sign
+        pairs = zip(self.scores[candidate], self.scores[over or self.baseline], strict=False)
+        differences = [sign * (ours[metric] - theirs[metric]) for ours, theirs in pairs]
+        return interval(differences, self.overlap, tests or len(self.scores) - 1)
+
+    def beats(self, candidate: Candidate, other: Candidate, tests: int | None = None) -> bool:
+        return self.gain(candidate, other, tests).low > _ROUNDING
+
+    def verdict(self, candidate: Candidate) -> str:
+        if candidate == self.baseline:
+            return "baseline"
+        gain = self.gain(candidate)
+        return "better" if gain.low > _ROUNDING else "worse" if gain.high < -_ROUNDING else "tie"
+
+    def over_limit(self, candidate: Candidate) -> bool:
+        """Whether a candidate that cannot move its cutoff flags too many rows."""
+        limit = self.goal.max_flagged
+        fixed = candidate.method in ("plain", "flag-all")
+        return fixed and limit is not None and self.mean(candidate, "flagged") > limit + _ROUNDING
+
+    @cached_property
+    def has_signal(self) -> bool:
+        """Whether the baseline clearly ranks rows better than chance."""
+        models = sum(candidate.method == "cutoff" for candidate in self.scores)
+        folds = [fold["auc"] for fold in self.scores[self.baseline]]
+        return interval(folds, self.overlap, models).low > 0.5
+
+    @cached_property
+    def winner(self) -> Candidate:
+        baseline = self.baseline
+        entrants = [
+            candidate
+            for candidate in self.scores
+            if self._lasted(candidate, baseline) and not self.over_limit(candidate)
+        ]
+        blind = max(
+            (candidate for candidate in (FLAG_NONE, FLAG_ALL) if candidate in entrants),
+            key=lambda c: (round(self.merit(c), 9), -round(self.mean(c, "cost"), 6)),
+        )
+        better = [
+            candidate
+            for candidate in entrants
+            if not candidate.is_blind
+            and self.beats(candidate, baseline)
+            and self.merit(candidate) > self.merit(blind)
+        ]
+        if better:
+            best = max(better, key=self.merit)
+            return next(candidate for candidate in better if not self.beats(best, candidate))
+        helps = self.merit(baseline) > self.merit(blind) + _ROUNDING
+        return baseline if helps and (self.has_signal or self.beats(baseline, blind, 1)) else blind
+
+    @property
+    def deployed(self) -> Candidate:
+        """The winner. Flagging none or all keeps the baseline's model, for its probabilities."""
+        winner = self.winner
+        if winner.is_blind:
+            return replace(winner, model=self.baseline.model, estimator=self.baseline.estimator)
+        return winner

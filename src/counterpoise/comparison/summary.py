@@ -1,0 +1,58 @@
+"""A finished trial as tables."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from counterpoise.comparison.candidates import Candidate
+from counterpoise.comparison.intervals import interval
+from counterpoise.comparison.scores import SCORES
+from counterpoise.comparison.selection import Evidence
+from counterpoise.comparison.trial import Pick, Trial
+
+_COLUMNS = (
+    *("name", "family", "method", "model", "status", "verdict", "gain", "gain_low", "gain_high"),
+    *SCORES,
+    *("fit_seconds", "folds", "reason"),
+)
+
+
+def candidate_table(trial: Trial, evidence: Evidence) -> Any:
+    rows = [_describe(candidate, trial, evidence) for candidate in trial.candidates]
+    return pd.DataFrame(rows, columns=_COLUMNS).set_index("name")
+
+
+def _describe(candidate: Candidate, trial: Trial, evidence: Evidence) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        name: getattr(candidate, name) for name in ("name", "family", "method", "model")
+    }
+    row |= {"status": "done", "folds": len(evidence.scores.get(candidate, ()))}
+    if candidate in trial.failed:
+        row |= {"status": "failed", "reason": trial.failed[candidate]}
+    elif candidate in trial.dropped:
+        row |= {"status": "dropped", "reason": trial.dropped[candidate]}
+    elif evidence.over_limit(candidate):
+        row |= {"status": "over-limit", "reason": "It flags more rows than the limit allows."}
+    if candidate not in evidence.scores:
+        return row
+    gain = evidence.gain(candidate)
+    seconds = [0.0] if candidate.is_blind else trial.ledger.outcome(candidate).seconds
+    return row | {
+        "verdict": evidence.verdict(candidate),
+        "gain": gain.mean,
+        "gain_low": gain.low,
+        "gain_high": gain.high,
+        "fit_seconds": float(np.mean(seconds)),
+        **{name: evidence.mean(candidate, name) for name in SCORES},
+    }
+
+
+def expected_table(picks: list[Pick], overlap: float) -> Any:
+    rows = {}
+    for name in SCORES:
+        # Precision has no value in a fold that flags nothing.
+        folds = [pick.scores[name] for pick in picks if np.isfinite(pick.scores[name][0])]
+        limits = interval(folds, overlap)[:3] if folds else [np.nan] * 3
+        rows[name] = np.clip(list(limits), 0, np.inf if name == "cost" else 1)
+    return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])

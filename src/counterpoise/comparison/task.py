@@ -1,0 +1,182 @@
+"""`compare`: from a raw table to a recommendation."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from counterpoise._sampling.parameters import check_number
+from counterpoise._table.sheet import listed
+from counterpoise._types import Array
+from counterpoise.comparison.candidates import list_candidates
+from counterpoise.comparison.cautions import find_cautions
+from counterpoise.comparison.curves import trace_curves
+from counterpoise.comparison.estimator import DecisionClassifier
+from counterpoise.comparison.fitting import MOST_LEVELS
+from counterpoise.comparison.rebuild import rebuilding_code
+from counterpoise.comparison.result import Comparison, Recommendation, Setting
+from counterpoise.comparison.summary import candidate_table, expected_table
+from counterpoise.comparison.trial import Trial
+
+
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    estimator: Any = None,
+    methods: Any = None,
+    miss_cost: Any = None,
+    metric: str = "cost",
+    max_flagged: float | None = None,
+    prevalence: Any = None,
+    positive: Any = None,
+    groups: Any = None,
+    split: str = "shuffled",
+    folds: int = 5,
+    budget: float | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+) -> Comparison:
+    """Test whether any remedy for a rare class beats a calibrated model with a moved cutoff.
+
+    Every candidate sees the same folds. Encoding, imputation, standardising, resampling,
+    calibration and the cutoff are all learnt inside a fold's training rows. A remedy is recommended
+    only if its paired interval against the cutoff-only baseline excludes zero.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, or pandas, polars or Arrow table
+        The raw features: numbers, text, dates and missing cells. A data frame's id and constant
+        columns are set aside.
+    y : array-like of shape (n_rows,)
+        The labels, of two classes or more. Each class needs at least 3 rows.
+    estimator : str, classifier or list of them, optional
+        The models to apply the methods to; by default "logistic" and "boosting". The other names
+        are "forest", "fda", "lightgbm" and "xgboost". A classifier gets a numeric matrix, unless
+        it holds a `ColumnTransformer` or declares that it takes text.
+    methods : str, sampler or list of them, optional
+        The remedies to try: "priors", "weights", any sampler or ensemble by name, "sampling" or
+        "ensemble" for a whole family, or "all". By default "priors", "weights", "random-under",
+        "smote" and "easy-ensemble", or with `estimator`, "balanced-bagging" for the last.
+    miss_cost : float or dict, optional
+        The cost of missing a rare row, where a false alarm costs 1; or the cost of misclassifying
+        each class. By default every class matters equally in total.
+    metric : str, default="cost"
+        What to rank by: "cost", "auc", "average_precision", "brier", "balanced_accuracy", "g_mean"
+        or "f1". The last three also set the cutoff.
+    max_flagged : float, optional
+        The largest share of rows that may be flagged.
+    prevalence : float or dict, optional
+        The rare class's rate where the model will be used, or each class's, if not that of `y`.
+    positive : label, optional
+        With two classes, the one to flag. By default, the rarer.
+    groups : array-like of shape (n_rows,), optional
+        Rows of one group, such as a customer, stay in the same fold.
+    split : {"shuffled", "ordered"}, default="shuffled"
+        "ordered" tests each stretch of rows on models fitted to the rows before it.
+    folds : int, default=5
+        At least 3. Fewer are used if some class cannot fill them.
+    budget : float, optional
+        Seconds to aim for. After each fold, clear losers are dropped, and then the weakest remedies
+        if time is short. The baseline always finishes.
+    random_state : int, RandomState or None, default=0
+        Seeds the folds, and every model and sampler that has no seed of its own.
+    n_jobs : int, optional
+        How many fits run at once, through joblib. By default, one for each core.
+
+    Returns
+    -------
+    Comparison
+
+    References
+    ----------
+    Nadeau and Bengio, "Inference for the generalization error", Machine Learning 52, 2003.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_classification
+    >>> X, y = make_classification(1000, weights=[0.9], random_state=0)
+    >>> result = compare(X, y, estimator="logistic", methods="weights", miss_cost=9, n_jobs=1)
+    >>> result.recommended.name, result.recommended.cutoff
+    ('logistic + cutoff', 0.1)
+    """
+    if budget is not None:
+        budget = check_number("budget, in seconds,", budget, 0)
+    candidates = list_candidates(estimator, methods)
+    model = DecisionClassifier(
+        miss_cost=miss_cost,
+        metric=metric,
+        max_flagged=max_flagged,
+        prevalence=prevalence,
+        positive=positive,
+        split=split,
+        folds=folds,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    ledger = model._open(X, y, groups)
+    trial = Trial(candidates, ledger, model._goal(ledger.labels))
+    trial.run(budget)
+    evidence, picks = trial.evidence(), trial.picks()
+
+    winner, deployed = evidence.winner, evidence.deployed
+    model.set_params(method=deployed.remedy, random_state=ledger.seed)
+    if deployed.estimator is not None:
+        model.set_params(estimator=deployed.estimator)
+    model._close(ledger, deployed)
+    proba = np.vstack([pick.forecast.proba for pick in picks])
+    codes = np.concatenate([pick.codes for pick in picks])
+    return Comparison(
+        Recommendation(winner.name, winner.family, winner.method, winner.model, model.cutoff_),
+        evidence.baseline.name,
+        expected_table(picks, evidence.overlap),
+        tuple(pick.candidate.name for pick in picks),
+        candidate_table(trial, evidence),
+        tuple(find_cautions(trial, evidence, picks)),
+        model,
+        rebuilding_code(model, grouped=groups is not None),
+        trace_curves(model._decision()[1], proba, codes, trial.goal),
+        _setting(trial, split, grouped=groups is not None),
+        tuple(_notes(trial, model)),
+    )
+
+
+def _setting(trial: Trial, split: str, grouped: bool) -> Setting:
+    goal, labels = trial.goal, trial.ledger.labels
+
+    def by_class(values: Array) -> dict[Any, Any]:
+        return dict(zip(labels.classes.tolist(), values.tolist(), strict=True))
+
+    return Setting(
+        len(labels.codes),
+        trial.ledger.sample.columns.layout.width,
+        by_class(labels.counts),
+        labels.name(goal.common),
+        by_class(goal.costs),
+        goal.metric,
+        goal.max_flagged,
+        None if goal.prevalence is None else by_class(goal.prevalence),
+        split,
+        grouped,
+        len(trial.folds.folds),
+        trial.ledger.seed,
+    )
+
+
+def _notes(trial: Trial, model: DecisionClassifier) -> Iterator[str]:
+    yield from trial.ledger.intake.roles.notes()
+    yield "Numbers are standardised, within each fold, for models and for distances."
+    if model.miss_cost is None:
+        yield "No miss cost was given, so every class matters equally in total."
+    if (used := len(trial.folds.folds)) < model.folds:
+        yield f"Used {used} folds, not {model.folds}, so that each holds rows of every class."
+    layout = trial.ledger.sample.columns.layout
+    columns = zip(layout.categorical, layout.levels, strict=True)
+    if crowded := [layout.name(at) for at, levels in columns if len(levels) > MOST_LEVELS]:
+        yield f"Past the {MOST_LEVELS - 1} commonest, categories count as one in {listed(crowded)}."
+    sources: dict[str, list[str]] = {}
+    for recipe in dict.fromkeys(c.recipe for c in trial.candidates if not c.is_blind):
+        for warning in trial.ledger.outcome(recipe).warnings[:2]:
+            sources.setdefault(warning, []).append(recipe.name)
+    for warning, names in sources.items():
+        yield f"Warning from {', '.join(names)}: {warning}"
