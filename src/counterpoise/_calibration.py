@@ -1,10 +1,11 @@
 """From a model's scores to probabilities at the true class rate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import approx_fprime, minimize
 from scipy.special import log_softmax, softmax
 
 from counterpoise._types import Floats, Ints
@@ -23,13 +24,21 @@ def shift_priors(proba: Floats, old: Floats, new: Floats) -> Floats:
 
 
 def scores_of(model: Any, X: Any) -> Floats:
-    """A column for each class: log probabilities (minus infinity for 0), or else margins."""
+    """A column for each class: log probabilities (minus infinity for 0), margins, or else votes."""
     if hasattr(model, "predict_proba"):
         with np.errstate(divide="ignore"):
             return np.log(np.asarray(model.predict_proba(X), np.float64))
-    if hasattr(model, "decision_function"):
+    if hasattr(model, "decision_function") and not _scores_pairs(model):
         return per_class_margins(model.decision_function(X))
     return np.asarray(np.asarray(model.predict(X))[:, None] == model.classes_, np.float64)
+
+
+def _scores_pairs(model: Any) -> bool:
+    """Whether `decision_function` has a column for each pair of classes, as an SVM's may."""
+    return len(model.classes_) > 2 and any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in model.get_params().items()
+    )
 
 
 def per_class_margins(margins: Floats) -> Floats:
@@ -85,6 +94,9 @@ def learn_calibration(
     by_class = np.ascontiguousarray(_above(floor, scores).T)
     centres = by_class @ shares
     by_class -= centres[:, None]
+    # A slope of 1 is a fair first guess only for scores about as spread as log odds are.
+    shrink = 1 / max(1.0, np.sqrt(by_class**2 @ shares).max() / 5)
+    by_class *= shrink
     own_scores = np.bincount(codes, shares * by_class[codes, np.arange(len(codes))])
     # Steps are taken in units of each parameter's rough standard error, however rare its class.
     unit = np.tile(1 / np.sqrt(total * rates + _SLOPE_PENALTY), 2)
@@ -103,13 +115,22 @@ def learn_calibration(
         gradient = np.append(by_slope + _SLOPE_PENALTY * log_slopes, by_offset)
         return total * misfit + _SLOPE_PENALTY * (log_slopes @ log_slopes) / 2, gradient * unit
 
-    start = np.append(-np.log(np.maximum(np.sqrt(by_class**2 @ shares), 1)), np.log(rates))
+    start = np.append(np.zeros(n_classes), np.log(rates))
     bounds = [(-12 / size, 12 / size) for size in unit[:n_classes]] + [(None, None)] * n_classes
-    options = {"ftol": 1e-15, "gtol": 1e-8, "maxiter": 500, "maxcor": 30}
-    best = minimize(loss, start / unit, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    log_slopes, offsets = np.split(best.x * unit, 2)
-    slopes = np.exp(log_slopes)
+    log_slopes, offsets = np.split(_minimum(loss, start / unit, bounds) * unit, 2)
+    slopes = shrink * np.exp(log_slopes)
     return Calibration(slopes, offsets - slopes * centres, floor)
+
+
+def _minimum(loss: Callable[[Floats], tuple[float, Floats]], start: Floats, bounds: Any) -> Floats:
+    options = {"ftol": 1e-13, "gtol": 1e-6, "maxiter": 500, "maxcor": 30}
+    near = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    # A search on the loss stalls at half the digits. A Newton step on its gradient finds the rest.
+    curvature = approx_fprime(near.x, lambda point: loss(point)[1], 1e-6)
+    nearer = near.x - np.linalg.lstsq(curvature, near.jac, rcond=1e-5)[0]
+    with np.errstate(all="ignore"):
+        improved = np.abs(loss(nearer)[1]).max() < np.abs(near.jac).max()
+    return np.asarray(nearer if improved else near.x)
 
 
 def _floor(scores: Floats) -> float:

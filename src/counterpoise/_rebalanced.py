@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold, check_cv
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._calibration import Calibration, learn_calibration, scores_of
-from counterpoise._sampling.parameters import check_choice, check_count, check_number
+from counterpoise._sampling.parameters import (
+    borrow_random_state,
+    check_choice,
+    check_count,
+    check_number,
+)
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
 from counterpoise._wrapper import Training, Wrapper, assumed_rates, take_rows
@@ -35,6 +41,7 @@ class Rebalanced(Wrapper):
     cutoff: float | None
     cv: Any
     n_jobs: int | None
+    random_state: Any
 
     def _fit_model(self, training: Training, whole: Training) -> tuple[Any, Floats]:
         """A model fitted on `whole` or a fold of it, and the class totals that it saw."""
@@ -46,6 +53,9 @@ class Rebalanced(Wrapper):
 
     def _fit(self, training: Training, groups: Any) -> Self:
         self._check_settings(training.labels)
+        self._seed = None
+        if self.random_state is not None:
+            self._seed = borrow_random_state(self.random_state).randint(2**31 - 1)
         folds = self._folds(training, groups) if self.calibration == "held-out" else []
         model, totals = self._fit_model(training, training)
         rates = training.totals / training.totals.sum()
@@ -58,6 +68,15 @@ class Rebalanced(Wrapper):
         self.classes_, self.class_rates_ = training.labels.classes, rates
         self._gains = self._default_gains(training)
         return self
+
+    def _seeded(self, estimator: Any) -> Any:
+        """A clone, with our seed wherever it has none of its own."""
+        estimator = clone(estimator)
+        if self._seed is not None:
+            for name, value in estimator.get_params().items():
+                if name.rpartition("__")[2] == "random_state" and value is None:
+                    estimator.set_params(**{name: self._seed})
+        return estimator
 
     def _check_settings(self, labels: Labels) -> None:
         check_choice("calibration", self.calibration, ("held-out", "prior", None))
@@ -74,7 +93,8 @@ class Rebalanced(Wrapper):
         labels = training.labels
         if not isinstance(self.cv, int | np.integer):
             splitter = check_cv(self.cv, training.y, classifier=True)
-            folds = list(splitter.split(training.X, training.y, groups))
+            splits = splitter.split(training.X, training.y, groups)
+            folds = [(np.sort(train), np.sort(test)) for train, test in splits]
         elif groups is None:
             folds = _until_enough(_dealt_folds(training, check_count("cv", self.cv, 2)), labels)
         else:
@@ -127,7 +147,7 @@ class Rebalanced(Wrapper):
         gains[self._rare] = 1 - self.cutoff
         return gains
 
-    @available_if(_gives_probabilities)
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
         """Class probabilities at the training rows' true class rates, unless not calibrated."""
         check_is_fitted(self, "estimator_")
@@ -135,7 +155,7 @@ class Rebalanced(Wrapper):
             return np.asarray(self.estimator_.predict_proba(X))
         return self.calibration_.probabilities(scores_of(self.estimator_, X))
 
-    @available_if(_gives_margins)
+    @available_if(_gives_margins)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """Log odds, measured from the cutoff; or the estimator's own, if not calibrated."""
         check_is_fitted(self, "estimator_")
@@ -149,7 +169,7 @@ class Rebalanced(Wrapper):
         check_is_fitted(self, "estimator_")
         if self.calibration_ is None and self.cutoff is None:
             return np.asarray(self.estimator_.predict(X))
-        return self.classes_.take(self._margins(X).argmax(axis=1))
+        return np.asarray(self.classes_[self._margins(X).argmax(axis=1)])
 
     def _margins(self, X: Any) -> Floats:
         scores = scores_of(self.estimator_, X)

@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from counterpoise._rebalanced import Rebalanced
 from counterpoise._sampling import is_sampler, resample_with
 from counterpoise._table.labels import to_labels
 from counterpoise._types import Floats
-from counterpoise._wrapper import Training, fit_clone
+from counterpoise._wrapper import Training, fit_clone, warn_of_own_folds
 
 
 class ResampledClassifier(Rebalanced):
@@ -40,6 +39,8 @@ class ResampledClassifier(Rebalanced):
         class has 1,000 held-out rows.
     n_jobs : int, optional
         How many folds are fitted at once.
+    random_state : int or RandomState, optional
+        A seed for the sampler and the estimator where they have none.
 
     Attributes
     ----------
@@ -76,6 +77,7 @@ class ResampledClassifier(Rebalanced):
         cutoff: float | None = None,
         cv: Any = 5,
         n_jobs: int | None = None,
+        random_state: Any = None,
     ) -> None:
         self.sampler = sampler
         self.estimator = estimator
@@ -83,6 +85,7 @@ class ResampledClassifier(Rebalanced):
         self.cutoff = cutoff
         self.cv = cv
         self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, **fit_params: Any) -> Self:
         """Resample, fit and calibrate. Calibration folds keep each of `groups` together.
@@ -100,14 +103,17 @@ class ResampledClassifier(Rebalanced):
         return self._fit(Training.checked(X, y, weights, fit_params), groups)
 
     def _fit_model(self, training: Training, whole: Training) -> tuple[Any, Floats]:
-        sampler = clone(self.sampler)
+        sampler = self._seeded(self.sampler)
         if training is whole:
             self.sampler_ = sampler
         if training.weights is not None and not training.weights.all():
             training = training.take(training.weights.nonzero()[0])
         if training is not whole:
             _scale_counts(sampler, training, whole)
-        return fit_clone(self.estimator, _resampled(sampler, training))
+        resampled = _resampled(sampler, training)
+        if (resampled.labels.counts > training.labels.counts).any():
+            warn_of_own_folds(self.estimator)
+        return fit_clone(self._seeded(self.estimator), resampled)
 
 
 def _scale_counts(sampler: Any, part: Training, whole: Training) -> None:

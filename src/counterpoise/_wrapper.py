@@ -6,7 +6,7 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context  # type: ignore[attr-defined]
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags
@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
 from counterpoise._sampling import Plan, Recipes
+from counterpoise._sampling.parameters import warn
 from counterpoise._sampling.plan import count_rows
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
@@ -97,7 +98,9 @@ class Training:
 
 def take_rows(X: Any, rows: Rows) -> Any:
     """Those rows in the order given, in the same container."""
-    return Plan(count_rows(X), [], Recipes(rows)).apply(X)
+    if (np.diff(rows) < 0).any():  # A plan would sort kept rows, but leaves copies in order.
+        return Plan(count_rows(X), [], Recipes(rows)).apply(X)
+    return Plan(count_rows(X), rows).apply(X)
 
 
 def _length(value: Any) -> int | None:
@@ -115,6 +118,7 @@ def fit_clone(estimator: Any, training: Training) -> tuple[Any, Floats]:
         else:
             rows = np.repeat(np.arange(len(training)), _repeats(training, estimator))
             repeated = training.take(rows)
+            warn_of_own_folds(estimator)
             return fit_clone(
                 estimator, Training(repeated.X, repeated.labels, None, repeated.params)
             )
@@ -123,6 +127,16 @@ def fit_clone(estimator: Any, training: Training) -> tuple[Any, Floats]:
         model = clone(estimator)
         model.fit(training.X, training.y, **params)
     return model, training.totals
+
+
+def warn_of_own_folds(estimator: Any) -> None:
+    """For an estimator about to get copied or synthetic rows, which folds must not part."""
+    *_, last = inner_models(estimator)
+    if hasattr(last, "cv") and not isinstance(last, Wrapper):
+        warn(
+            f"{type(last).__name__} splits its rows into folds, and will find copies of its "
+            "training rows among its test rows. Put the wrapper inside it, not around it."
+        )
 
 
 def weight_names(estimator: Any) -> list[str]:
@@ -156,7 +170,8 @@ def whole_numbers(weights: Floats, labels: Labels) -> Floats:
         return rounded
     counted, codes = weights[weights > 0], labels.codes[weights > 0]
     typical = min(np.median(counted[codes == code]) for code in range(len(labels.classes)))
-    return np.floor(weights / max(counted.min(), typical / 10) + 0.5 + 1e-9)
+    unit = float(max(counted.min(), typical / 10))
+    return np.floor(weights / unit + 0.5 + 1e-9)
 
 
 def _repeats(training: Training, estimator: Any) -> Ints:
@@ -182,17 +197,23 @@ def inner_models(model: Any) -> Iterator[Any]:
         yield from inner_models(model.best_estimator_)
 
 
+def balances_by_sampling(model: Any) -> bool:
+    """Whether it is an ensemble whose members each see classes of equal size."""
+    strategy = getattr(model, "sampling_strategy", None)
+    return strategy in ("auto", "all") and getattr(model, "sampler", None) is None
+
+
 def assumed_rates(model: Any, totals: Floats) -> Floats:
     """The class rates behind the probabilities of a model fitted on classes of these sizes."""
     *_, last = inner_models(model)
-    class_weight = getattr(last, "class_weight", None)
+    class_weight = getattr(last, "class_weight", getattr(last, "costs", None))
     if hasattr(last, "class_log_prior_"):
         totals = np.exp(last.class_log_prior_)
-    elif getattr(last, "priors", None) is not None:
-        totals = np.asarray(getattr(last, "priors_", last.priors), np.float64)
-    elif isinstance(class_weight, str):
+    elif hasattr(last, "class_prior_") or hasattr(last, "priors_"):
+        totals = last.class_prior_ if hasattr(last, "class_prior_") else last.priors_
+    elif isinstance(class_weight, str) or balances_by_sampling(last):
         totals = np.ones(len(totals))
-    elif class_weight is not None:
+    elif isinstance(class_weight, dict):
         totals = totals * per_class(class_weight, last.classes_.tolist(), "class_weight", 1.0)
     rates: Floats = totals / totals.sum()
     return rates

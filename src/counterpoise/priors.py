@@ -13,9 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._arguments import check_priors, probability_table
 from counterpoise._calibration import shift_priors
+from counterpoise._rebalanced import Rebalanced
+from counterpoise._sampling import is_sampler
 from counterpoise._sampling.parameters import check_count, check_number
 from counterpoise._types import Array, Floats
-from counterpoise._wrapper import Training, Wrapper, assumed_rates, fit_clone, inner_models
+from counterpoise._wrapper import (
+    Training,
+    Wrapper,
+    assumed_rates,
+    balances_by_sampling,
+    fit_clone,
+    inner_models,
+)
 from counterpoise.metrics import expected_cost
 
 __all__ = [
@@ -266,7 +275,7 @@ class PriorAdjustedClassifier(Wrapper):
     def predict(self, X: Any) -> Array:
         """The most probable class under `priors`."""
         codes = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(codes)
+        return np.asarray(self.classes_[codes])
 
 
 def _check_rates_are_known(model: Any, classes: Array) -> None:
@@ -275,14 +284,19 @@ def _check_rates_are_known(model: Any, classes: Array) -> None:
             f"The estimator knows the classes {model.classes_.tolist()}, but y holds "
             f"{classes.tolist()}. Pass from_priors, the class rates that it was fitted at."
         )
-    for inner in inner_models(model):
-        steps = [step for _, step in getattr(inner, "steps", ())]
-        if hasattr(inner, "sampling_strategy") or any(hasattr(s, "fit_resample") for s in steps):
-            raise ValueError(
-                f"{type(inner).__name__} resamples its rows, so its probabilities do not assume "
-                "the class rates of y. Pass the rates that it resamples to, such as "
-                "from_priors='balanced'."
-            )
+    if culprit := next((type(part) for part in inner_models(model) if _hides_rates(part)), None):
+        raise ValueError(
+            f"{culprit.__name__} rebalances its rows, so its probabilities do not assume the "
+            "class rates of y. Pass the rates that it trains at, such as from_priors='balanced'."
+        )
+
+
+def _hides_rates(model: Any) -> bool:
+    return (
+        any(is_sampler(step) for _, step in getattr(model, "steps", ()))
+        or (hasattr(model, "sampling_strategy") and not balances_by_sampling(model))
+        or (isinstance(model, Rebalanced) and model.calibration_ is None)
+    )
 
 
 def _class_names(proba: Any, table: Floats) -> list[Any]:

@@ -86,25 +86,31 @@ def balance_weights(
             f"The weighting must be one of {_METHODS} or a dict of costs by class, not {method!r}."
         )
     if method == "overlap":
-        weights = weights * (1 + _enemy_shares(X, labels, k, scale))
+        weights = weights * (1 + _enemy_shares(X, labels, weights, k, scale))
     sizes = _effective(totals, beta) if method == "effective" else class_totals(labels, weights)
     weights = weights / sizes[labels.codes]
-    return weights * (totals.sum() / weights.sum())
+    return weights * float(totals.sum() / weights.sum())
 
 
 def _effective(sizes: Floats, beta: float) -> Floats:
     return sizes if check_number("beta", beta, 0, 1) == 1 else (1 - beta**sizes) / (1 - beta)
 
 
-def _enemy_shares(X: Any, labels: Labels, k: int, scale: str | None) -> Floats:
+def _enemy_shares(X: Any, labels: Labels, weights: Floats, k: int, scale: str | None) -> Floats:
     from counterpoise._neighbors import Space
 
     if X is None:
         raise ValueError("Weighting by overlap needs the features. Pass X.")
     columns = to_columns(X)
     check_consistent_length(columns.codes, labels.codes)
-    k = min(check_count("k", k), len(columns) - 1)
-    return Space(columns, labels.codes, scale=scale).count_enemies(None, k) / k
+    # Whole weights stand for copies, of which no row can see more than k.
+    whole = (weights == np.round(weights)).all()
+    copies = np.minimum(weights, check_count("k", k) + 1 if whole else 1)
+    rows = np.repeat(np.arange(len(columns)), np.ceil(copies).astype(np.intp))
+    k, shares = min(check_count("k", k), len(rows) - 1), np.zeros(len(columns))
+    space = Space(columns.take(rows), labels.codes[rows], scale=scale)
+    shares[rows] = space.count_enemies(None, k) / k
+    return shares
 
 
 def weighted_loss(
@@ -204,6 +210,8 @@ class WeightedClassifier(Rebalanced):
         class has 1,000 held-out rows.
     n_jobs : int, optional
         How many folds are fitted at once.
+    random_state : int or RandomState, optional
+        A seed for the estimator if it has none.
 
     Attributes
     ----------
@@ -238,6 +246,7 @@ class WeightedClassifier(Rebalanced):
         cutoff: float | None = None,
         cv: Any = 5,
         n_jobs: int | None = None,
+        random_state: Any = None,
     ) -> None:
         self.estimator = estimator
         self.weights = weights
@@ -245,6 +254,7 @@ class WeightedClassifier(Rebalanced):
         self.cutoff = cutoff
         self.cv = cv
         self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any
@@ -260,7 +270,7 @@ class WeightedClassifier(Rebalanced):
             # Rounded apart from the given weights, so that whole ones still equal repeated rows.
             factors = np.divide(weights, given, out=np.zeros_like(given), where=given > 0)
             weights = given * whole_numbers(factors, training.labels)
-        return fit_clone(self.estimator, replace(training, weights=weights))
+        return fit_clone(self._seeded(self.estimator), replace(training, weights=weights))
 
     def _weigh(self, training: Training) -> Floats:
         X, labels, given = training.X, training.labels, training.weights

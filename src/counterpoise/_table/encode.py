@@ -250,7 +250,8 @@ def note_features(estimator: Any, layout: Layout) -> None:
 def columns_as_fitted(estimator: Any, X: Any) -> Columns:
     """Type new rows as those that `note_features` noted, with scikit-learn's errors."""
     check_is_fitted(estimator, "layout_")
-    shape, width = getattr(X, "shape", ()), estimator.layout_.width
+    shape: Any = getattr(X, "shape", ())
+    width = estimator.layout_.width
     if len(shape) == 2 and shape[1] != width:
         raise ValueError(
             f"X has {shape[1]} features, but {type(estimator).__name__} is expecting "

@@ -81,7 +81,7 @@ class Basis:
 
         def name(column: int, kind: int, knot: float) -> str:
             if kind == LEVEL:
-                return names[first_levels[column - n_numbers] + int(knot)]
+                return names[int(first_levels[column - n_numbers] + knot)]
             if kind == BELOW:
                 return f"h({knot:.10g}-{names[column]})"
             shifted = f"({names[column]}{-knot:+.10g})"

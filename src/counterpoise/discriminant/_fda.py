@@ -117,12 +117,12 @@ class FlexibleDiscriminantAnalysis(ClassifierMixin, SplineModel):
     def priors_(self) -> Floats:
         """The current `priors`, in the order of `classes_`."""
         if self.priors is None:
-            return self.class_rates_
+            return np.asarray(self.class_rates_)
         return check_priors(self.priors, self.classes_.tolist())
 
     def _coefficients(self) -> Floats:
         """Each term's part in each class's log posterior, up to a constant."""
-        coefficients = self._evidence.copy()
+        coefficients: Floats = self._evidence.copy()
         with np.errstate(divide="ignore"):
             coefficients[0] += np.log(self.priors_)
         return coefficients
@@ -148,7 +148,7 @@ class FlexibleDiscriminantAnalysis(ClassifierMixin, SplineModel):
     def predict(self, X: Any) -> Array:
         """The most probable class under `priors`."""
         codes = self._logits(X).argmax(axis=1)
-        return self.classes_.take(codes)
+        return np.asarray(self.classes_[codes])
 
     def transform(self, X: Any) -> Floats:
         """The discriminant coordinates, strongest first, with variance 1 within the classes."""

@@ -1,0 +1,152 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import check_estimator
+
+from counterpoise import pipeline
+from counterpoise.ensemble import AdaCostClassifier, BalancedRandomForestClassifier
+from counterpoise.metrics import expected_cost
+from counterpoise.priors import (
+    PriorAdjustedClassifier,
+    adjust_priors,
+    cost_cutoff,
+    estimate_priors,
+    with_cost_cutoff,
+)
+from counterpoise.under_sampling import RandomUnderSampler
+
+
+def test_adjusting_equals_fitting_with_the_new_priors(gaussians):
+    X, y = gaussians(300, (0.8, 0.15, 0.05))
+    proba = GaussianNB().fit(X, y).predict_proba(X)
+    before = proba.copy()
+    expected = GaussianNB(priors=[0.2, 0.3, 0.5]).fit(X, y).predict_proba(X)
+    assert_allclose(adjust_priors(proba, np.bincount(y), [2, 3, 5]), expected)
+    assert_array_equal(proba, before)
+
+
+def test_a_frames_columns_name_the_classes():
+    proba = pd.DataFrame({"yes": [0.5], "no": [0.5]})
+    assert_allclose(adjust_priors(proba, "balanced", pd.Series({"no": 9, "yes": 1})), [[0.1, 0.9]])
+
+
+def test_a_row_sure_of_a_class_that_is_ruled_out_gets_the_new_priors():
+    assert_allclose(adjust_priors([[1, 0, 0]], "balanced", [0, 1, 3]), [[0, 0.25, 0.75]])
+
+
+@pytest.mark.parametrize(
+    ("proba", "old", "new", "message"),
+    [
+        ([0.5], 0.5, [-1, 2], "to_priors must be finite and not negative, but gives -1 to class 0"),
+        ([0.5], 0.5, {0: 1, 2: 1}, "unknown class 2"),
+        ([0.5], 0.5, {0: 1}, "no value for class 1"),
+        ([0.5], 0.5, [1, 1, 1], "one number for each"),
+        ([0.5], 0.5, [0, 0], "zero for every class"),
+        ([0.5], 0.5, "even", "'balanced'"),
+        ([0.5], 0.5, ["a", "b"], "must hold numbers"),
+        ([0.5], 0.5, 60, "to_priors must be a number from 0 to 1"),
+        ([0.5], 0, 0.5, "from_priors gives 0 to class 1"),
+        ([0.5, 1.5], 0.5, 0.5, "row 1"),
+        ([[0.5, np.nan]], 0.5, 0.5, "row 0"),
+        ([[0.5]], 0.5, 0.5, "a column for each class"),
+    ],
+)
+def test_bad_priors_and_probabilities_are_named(proba, old, new, message):
+    with pytest.raises(ValueError, match=message):
+        adjust_priors(proba, old, new)
+
+
+def test_the_rates_of_unlabelled_rows_are_recovered(gaussians):
+    model = LDA().fit(*gaussians(6000, (0.8, 0.15, 0.05)))
+    proba = model.predict_proba(gaussians(6000, (0.2, 0.3, 0.5), seed=1)[0])
+    rates = estimate_priors(proba, model.priors_)
+    assert_allclose(rates, [0.2, 0.3, 0.5], atol=0.02)
+    assert_allclose(adjust_priors(proba, model.priors_, rates).mean(axis=0), rates, atol=1e-7)
+    with pytest.warns(ConvergenceWarning, match="max_iter=2"):
+        estimate_priors(proba, model.priors_, max_iter=2)
+
+
+def test_priors_change_without_a_refit(gaussians):
+    X, y = gaussians(400)
+    y = np.array(["stay", "leave"])[y]
+    model = pickle.loads(pickle.dumps(PriorAdjustedClassifier(GaussianNB()).fit(X, y)))
+    for given, priors in [("balanced", [0.5, 0.5]), ({"stay": 0.4, "leave": 0.6}, [0.6, 0.4])]:
+        expected = GaussianNB(priors=priors).fit(X, y)
+        assert_allclose(model.set_params(priors=given).predict_proba(X), expected.predict_proba(X))
+        assert_array_equal(model.predict(X), expected.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "rates"),
+    [
+        (LogisticRegression(), [0.95, 0.05]),
+        (LogisticRegression(class_weight={1: 19}), [0.5, 0.5]),
+        (make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced")), [0.5, 0.5]),
+        (GridSearchCV(GaussianNB(), {"priors": [[0.3, 0.7]]}), [0.3, 0.7]),
+        (BalancedRandomForestClassifier(3), [0.5, 0.5]),
+        (AdaCostClassifier(n_estimators=3), [0.5, 0.5]),
+        (BernoulliNB(fit_prior=False), [0.5, 0.5]),
+        (PriorAdjustedClassifier(LDA(), {0: 1, 1: 3}), [0.25, 0.75]),
+    ],
+)
+def test_the_estimators_own_weights_and_priors_are_not_applied_twice(gaussians, estimator, rates):
+    assert_allclose(PriorAdjustedClassifier(estimator).fit(*gaussians(400)).from_priors_, rates)
+
+
+def test_a_fitted_model_is_adjusted_as_it_is(gaussians):
+    X, y = gaussians(300, (0.8, 0.15, 0.05))
+    fitted = LDA().fit(X, y)
+    model = PriorAdjustedClassifier(FrozenEstimator(fitted))
+    expected = adjust_priors(fitted.predict_proba(X), fitted.priors_, "balanced")
+    assert_allclose(model.fit(X, y).predict_proba(X), expected)
+    with pytest.raises(ValueError, match="Pass from_priors"):
+        model.fit(X[y < 2], y[y < 2])
+    model.set_params(from_priors=fitted.priors_).fit(X[y < 2], y[y < 2])
+    assert_allclose(model.predict_proba(X), expected)
+
+
+def test_a_frozen_models_rates_are_not_taken_from_other_rows(gaussians):
+    fitted = LDA().fit(*gaussians(400))
+    model = PriorAdjustedClassifier(FrozenEstimator(fitted)).fit(*gaussians(40, (0.5, 0.5)))
+    assert_allclose(model.from_priors_, [0.95, 0.05])
+
+
+def test_models_whose_priors_cannot_be_known_are_refused(gaussians):
+    X, y = gaussians(200)
+    with pytest.raises(ValueError, match="LinearSVC has no predict_proba"):
+        PriorAdjustedClassifier(LinearSVC()).fit(X, y)
+    with pytest.raises(ValueError, match="from_priors='balanced'"):
+        PriorAdjustedClassifier(pipeline.make_pipeline(RandomUnderSampler(), LDA())).fit(X, y)
+
+
+@pytest.mark.parametrize(("estimator", "cv"), [(LogisticRegression(), None), (LinearSVC(), 3)])
+@pytest.mark.parametrize("rare", ["a", "z"])
+def test_a_cost_cutoff_nearly_reaches_the_least_possible_cost(gaussians, estimator, cv, rare):
+    (X, y), (X_new, y_new) = gaussians(3000), gaussians(10_000, seed=1)
+    names, costs = np.array(["m", rare]), {"pos_label": rare, "miss_cost": 19}
+    model = with_cost_cutoff(estimator, cv=cv, **costs).fit(X, names[y])
+    least = expected_cost(names[y_new], names[(X_new[:, 0] > 1).astype(int)], **costs)
+    assert expected_cost(names[y_new], model.predict(X_new), **costs) < 1.1 * least
+
+
+@pytest.mark.parametrize("costs", [(-1, 1), (0, 0), (np.nan, 1)])
+def test_bad_costs_are_named(costs):
+    with pytest.raises(ValueError, match="miss_cost"):
+        cost_cutoff(*costs)
+
+
+@pytest.mark.parametrize("estimator", [LogisticRegression(), LDA()], ids=["weights", "repeats"])
+def test_scikit_learn_accepts_it(estimator):
+    check_estimator(PriorAdjustedClassifier(estimator), on_skip=None)
