@@ -43,7 +43,7 @@ def build_objects(X: Array, kept: Rows, new: Sequence[Recipes]) -> Array:
     """For an array whose columns must be typed one by one."""
     out = X[np.concatenate([kept, *(recipes.seeds for recipes in new)])]
     for j in range(X.shape[1]):
-        column = pd.Series(X[:, j], dtype=X.dtype if X.dtype.kind in "mM" else object)
+        column = pd.Series(X[:, j], dtype=None if X.dtype.kind in "mM" else object)
         parts = [recipes.for_column(j) for recipes in new]
         out[len(kept) :, j] = np.asarray(build_column(column, kept[:0], parts))
     return out
@@ -61,8 +61,14 @@ def build_other_frame(X: Any, kept: Rows, new: Sequence[Recipes]) -> Any:
         )
         for j, column in enumerate(table.iter_columns())
     }
-    out = nw.from_dict(columns, backend=backend).to_native()
+    out = frame_of(columns, backend)
     return out.cast(X.schema) if table.implementation.is_pyarrow() else out
+
+
+def frame_of(columns: dict[str, Any], backend: Any) -> Any:
+    """A native frame of narwhals series. Unwrapping them first keeps dtypes such as an Enum."""
+    native = {name: series.to_native() for name, series in columns.items()}
+    return nw.from_dict(native, backend=backend).to_native()
 
 
 def _build_series(column: Any, kept: Rows, new: Sequence[Recipes], backend: Any) -> Any:

@@ -73,7 +73,10 @@ def coordinates(space: Space) -> Any:
     """A numeric matrix whose Euclidean distances are the space's, for scikit-learn estimators."""
     points = space.points
     if isinstance(points, Points):
-        numbers = points.numbers if (points.weights == 1).all() else points.numbers * points.weights
+        numbers = points.numbers
+        if (points.weights != 1).any():
+            # Centred too: scaling alone can leave offsets that an SVM would take for variance.
+            numbers = (numbers - numbers.mean(axis=0, dtype=np.float64)) * points.weights
     else:
         cells = points.cells * points.weights[points.places]
         numbers = sparse.csr_matrix(

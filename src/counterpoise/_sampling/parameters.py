@@ -39,6 +39,18 @@ def check_methods(name: str, value: Any, *methods: str) -> None:
         raise ParameterError(f"{name} must be an estimator with {wanted}, not {value!r}.")
 
 
+def check_seed(seed: Any) -> None:
+    if isinstance(seed, Integral):
+        if 0 <= int(seed) < 2**32:
+            return
+    elif seed is None or seed is np.random or isinstance(seed, np.random.RandomState):
+        return
+    raise ParameterError(
+        "random_state must be None, a whole number from 0 to 2**32 - 1, or a RandomState, "
+        f"not {seed!r}."
+    )
+
+
 _per_thread = threading.local()
 
 
@@ -48,15 +60,9 @@ def borrow_random_state(seed: Any) -> np.random.RandomState:
     Making a RandomState costs many times more than seeding one, and more than resampling a small
     table. Finish drawing before calling anything that may run another sampler.
     """
+    check_seed(seed)
     if not isinstance(seed, Integral):
-        try:
-            return check_random_state(seed)  # type: ignore[no-any-return]
-        except ValueError as error:
-            raise ParameterError(
-                f"random_state must be None, a whole number or a RandomState, not {seed!r}."
-            ) from error
-    if not 0 <= int(seed) < 2**32:
-        raise ParameterError(f"random_state must be from 0 to 2**32 - 1, not {seed}.")
+        return check_random_state(seed)  # type: ignore[no-any-return]
     if not hasattr(_per_thread, "state"):
         _per_thread.state = np.random.RandomState(0)
     state: np.random.RandomState = _per_thread.state

@@ -24,6 +24,8 @@ def restore_table(values: Any, like: Any) -> Any:
         return values
     import narwhals as nw
 
+    from counterpoise._sampling.frames import frame_of
+
     columns = dense(values).T
     if is_pandas(like):
         parts = [_like_series(cells, like.iloc[:, j]) for j, cells in enumerate(columns)]
@@ -33,7 +35,7 @@ def restore_table(values: Any, like: Any) -> Any:
         name: nw.from_native(_like_series(cells, frame[name].to_native()), series_only=True)
         for name, cells in zip(frame.columns, columns, strict=True)
     }
-    return nw.from_dict(named, backend=nw.get_native_namespace(frame)).to_native()
+    return frame_of(named, nw.get_native_namespace(frame))
 
 
 def restore_target(labels: Any, like: Any) -> Any:

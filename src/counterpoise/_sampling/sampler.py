@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import Tags
 
-from counterpoise._sampling.parameters import check_choice
+from counterpoise._sampling.parameters import check_choice, check_seed
 from counterpoise._sampling.plan import Plan
 from counterpoise._sampling.strategy import resolve_strategy
 from counterpoise._sampling.targets import read_target
@@ -76,7 +76,9 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, metaclass=ABCMeta):
     def _prepare(self, X: Any, y: Any) -> Labels:
         self._check_parameters()
         n_rows, self.n_features_in_ = table_shape(X)
-        names = list(getattr(X, "column_names", getattr(X, "columns", ())))
+        names = list(
+            getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ())
+        )
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         else:
@@ -199,6 +201,7 @@ class Sampler(BaseSampler):
     def _prepare(self, X: Any, y: Any) -> Labels:
         if (scale := getattr(self, "scale", None)) is not None:
             check_choice("scale", scale, (None, "standard", "minmax", "robust"))
+        check_seed(getattr(self, "random_state", None))
         return super()._prepare(X, y)
 
     def __sklearn_tags__(self) -> Tags:
@@ -209,7 +212,7 @@ class Sampler(BaseSampler):
 
 def table_shape(X: Any) -> tuple[int, int]:
     """Rows and columns of a table, without reading its cells."""
-    if hasattr(X, "collect") or hasattr(X, "compute"):
+    if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
         raise TypeError(
             f"A sampler needs the table in memory, but got a lazy {type(X).__name__}. Collect it "
             "first, with .collect() or .compute(), or see counterpoise.distributed."

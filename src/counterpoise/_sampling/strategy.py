@@ -111,4 +111,5 @@ def _by_ratio(ratio: float, counts: Mapping[Any, int], kind: str) -> dict[Any, i
     if kind == OVER:
         goal = max(counts.values()) * ratio
         return {label: max(0, int(goal - counts[label])) for label in labels}
-    return {label: int(min(counts[label], min(counts.values()) / ratio)) for label in labels}
+    most = int(min(min(counts.values()) / ratio, max(counts.values()) + 1))
+    return {label: most for label in labels if counts[label] >= most}

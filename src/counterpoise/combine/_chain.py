@@ -54,7 +54,7 @@ class SamplerChain(Sequential):
     >>> chain = SamplerChain([SMOTE(sampling_strategy=0.5), RandomUnderSampler()], random_state=0)
     >>> X_new, y_new = chain.fit_resample(X, y)
     >>> np.bincount(y_new), int(chain.provenance_["is_new"].sum())
-    (array([135, 135]), 105)
+    (array([135, 135]), 106)
     """
 
     def __init__(self, samplers: Sequence[Any], *, random_state: Any = None) -> None:
