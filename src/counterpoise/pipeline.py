@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
-from sklearn import get_config, pipeline
+import sklearn
+from sklearn import pipeline
 from sklearn.base import clone
-from sklearn.utils.metadata_routing import MethodMapping, process_routing
+from sklearn.utils.metadata_routing import MethodMapping, process_routing  # type: ignore[attr-defined]
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_memory
 
@@ -70,6 +71,19 @@ class Pipeline(pipeline.Pipeline):
     5
     """
 
+    def __init__(
+        self,
+        steps: Any,
+        *,
+        transform_input: list[str] | None = None,
+        memory: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.steps = steps
+        self.transform_input = transform_input
+        self.memory = memory
+        self.verbose = verbose
+
     decision_function = _skipping_samplers("decision_function")
     inverse_transform = _skipping_samplers("inverse_transform")
     predict = _skipping_samplers("predict")
@@ -90,14 +104,14 @@ class Pipeline(pipeline.Pipeline):
             super().fit(X, y, **params)
         return self
 
-    @available_if(lambda self: _without_samplers(self).fit_predict)
+    @available_if(lambda self: _without_samplers(self).fit_predict)  # type: ignore[untyped-decorator]
     def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and return the last step's `fit_predict` of the resampled rows."""
         if not _resamples(self):
             return super().fit_predict(X, y, **params)
         return self._fit_last("fit_predict", X, y, params)
 
-    @available_if(lambda self: _without_samplers(self).fit_transform)
+    @available_if(lambda self: _without_samplers(self).fit_transform)  # type: ignore[untyped-decorator]
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit on resampled rows and transform the rows of X, so that they still match y."""
         if not _resamples(self):
@@ -111,7 +125,7 @@ class Pipeline(pipeline.Pipeline):
         _run(stages, len(stages), X, y)
         return self.transform(X)
 
-    @available_if(_can_resample)
+    @available_if(_can_resample)  # type: ignore[untyped-decorator]
     def fit_resample(self, X: Any, y: Any = None, **params: Any) -> tuple[Any, Any]:
         """Fit every step, and return the X and y that come out of the last."""
         stages = list(_stages(self, "fit_transform", params))
@@ -270,7 +284,7 @@ def _route(chain: Any, method: str, params: Params) -> Any:
                 f"The step name {name!r} is repeated, holds '__' or is one of {list(reserved)}. "
                 "Rename the step."
             )
-    if get_config()["enable_metadata_routing"]:
+    if sklearn.get_config()["enable_metadata_routing"]:  # type: ignore[attr-defined]
         return process_routing(Pipeline(chain.steps), method, **params) if params else {}
     if chain.transform_input is not None:
         raise ValueError(

@@ -102,7 +102,7 @@ class ValueDifferenceMetric(BaseEstimator):
         return codes
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.positive_only = tags.input_tags.categorical = True
         tags.target_tags.required = True
         return tags

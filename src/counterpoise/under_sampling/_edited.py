@@ -84,13 +84,14 @@ class _RepeatedEditor(EditedNearestNeighbours):
     def enn_(self) -> EditedNearestNeighbours:
         """An unfitted sampler that describes the last possible pass."""
         check_is_fitted(self)
-        editor = EditedNearestNeighbours()
-        return editor.set_params(**{name: getattr(self, name) for name in editor.get_params()})
+        names = "sampling_strategy", "n_neighbors", "kind_sel", "scale", "n_jobs"
+        return EditedNearestNeighbours(**{name: getattr(self, name) for name in names})
 
     def _edit_in_passes(
         self, space: Space, labels: Labels, targets: list[int], ks: Iterable[int], floor: int
     ) -> tuple[Rows, int]:
         """Edit once for each k, until a common class has under `floor` rows. Counts the passes."""
+        space = space.relabel(space.codes)  # A copy, whose index is freed after the first pass.
         rows, removed = np.arange(len(space)), []
         common = np.arange(len(labels.counts)) != labels.counts.argmin()
         unwanted, last_k = np.zeros(len(space), bool), 0

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from counterpoise._neighbors import Space
+from counterpoise._neighbors.index import Query
+from counterpoise._neighbors.ties import Candidates, kth_totals
 from counterpoise._sampling import Plan, Sampler
-from counterpoise._sampling.neighbors import neighbor_count, space_for
+from counterpoise._sampling.neighbors import EstimatorSpace, neighbor_count, space_for
 from counterpoise._sampling.parameters import check_choice
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
-from counterpoise._types import Floats, Rows
+from counterpoise._types import Floats, Ints, Rows
 from counterpoise.under_sampling._base import (
     check_own_metric,
     described,
@@ -108,16 +110,15 @@ class NearMiss(Sampler):
             if count in (0, len(rows)):
                 return rows[:count]
             if self.version != 3:
-                scores = _total_distances(space, rows, k, rarest, farthest=self.version == 2)
+                scores = total_distances(space, rows, k, rarest, farthest=self.version == 2)
                 return lowest_rows(columns, rows, scores, count)
             listed = rows if code == rarest else _shortlist(listing, code, rarest, width)
             if len(listed) >= count:
-                return lowest_rows(
-                    columns, listed, -_total_distances(space, listed, k, rarest), count
-                )
-            rest = np.delete(rows, np.searchsorted(rows, listed))
-            scores = _total_distances(space, rest, k, rarest)
-            return np.concatenate([listed, lowest_rows(columns, rest, scores, count - len(listed))])
+                scores = -total_distances(space, listed, k, rarest)
+                return lowest_rows(columns, listed, scores, count)
+            scores = total_distances(space, rows, k, rarest)
+            scores[np.searchsorted(rows, listed)] = -np.inf
+            return lowest_rows(columns, rows, scores, count)
 
         return select_by_class(labels, targets, choose)
 
@@ -127,7 +128,7 @@ def _shortlist(space: Space, code: int, rarest: int, width: int) -> Rows:
     return np.unique(space.nearest(space.rows_of(rarest), width, among=code)[0])
 
 
-def _total_distances(
+def total_distances(
     space: Space, rows: Rows, k: int, rarest: int, farthest: bool = False
 ) -> Floats:
     """For rows of one class, the sum of the distances to their k nearest or farthest rare rows."""
@@ -135,5 +136,13 @@ def _total_distances(
         k = min(k, len(rows) - 1) if farthest else k - 1
     if k == 0:
         return np.zeros(len(rows))
-    search = space.farthest if farthest else space.nearest_distances
-    return np.asarray(search(rows, k, rarest).sum(axis=1))
+    if isinstance(space, EstimatorSpace):
+        return np.asarray(space.nearest_distances(rows, k, rarest).sum(axis=1))
+    totals = np.empty(len(space))
+
+    def add_up(found: Candidates, _: Ints) -> None:
+        # Summed piece by piece: k distances for every row could outweigh a narrow table.
+        totals[found.rows] = space.geometry.to_distance(np.abs(kth_totals(found, k))).sum(axis=1)
+
+    space.search(rows, Query(rarest, True, k, -1.0 if farthest else 1.0), add_up)
+    return totals[space.leaders[rows]]
