@@ -114,7 +114,7 @@ class AdaCostClassifier(Booster):
             kept = start.nonzero()[0]
             rows, groups = Sample(columns.take(kept), labels.codes[kept], start[kept]), groups[kept]
 
-        learner, seeds, rate = self._prepare(columns, labels.classes)
+        learner, seeds, rate = self._prepare(columns, labels.classes, weights)
         committee = boost(learner, rows, Rule(groups, plus * fan, minus, rate, fan), seeds)
         if fan:
             self._warn_if_stalled(committee)

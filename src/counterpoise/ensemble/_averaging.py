@@ -14,7 +14,7 @@ from counterpoise._sampling.parameters import ParameterError, check_choice, chec
 from counterpoise._types import Array, Floats, Ints, Rows
 from counterpoise.ensemble._base import Ensemble, as_shares, draw_seeds, read_rows
 from counterpoise.ensemble._boosting import adaboost_rule, boost
-from counterpoise.ensemble._learners import StumpLearner, TreeLearner, learner_for
+from counterpoise.ensemble._learners import EstimatorLearner, StumpLearner, TreeLearner, learner_for
 from counterpoise.ensemble._pool import MemoryPool, Pool, Sample, pool_of
 
 STUMP_ROUNDS = 50
@@ -66,7 +66,14 @@ class Averaging(Ensemble):
 
     def _new_learner(self, pool: Pool) -> Any:
         template = DecisionTreeClassifier() if self.estimator is None else self.estimator
-        return learner_for(template, pool.columns, np.arange(len(pool.classes)))
+        return self._learner_for(template, pool)
+
+    def _learner_for(self, template: Any, pool: Pool) -> EstimatorLearner:
+        weights = pool.given_weights if isinstance(pool, MemoryPool) else None
+        learner = learner_for(template, pool.columns, np.arange(len(pool.classes)), weights)
+        if self._continues():  # New members must read the same features as the old.
+            learner.encoding = getattr(self._learner, "encoding", learner.encoding)
+        return learner
 
     def _pool(self, X: Any, y: Any, sample_weight: Any) -> MemoryPool:
         like = self._learner.layout if self._continues() else None
@@ -81,21 +88,28 @@ class Averaging(Ensemble):
             check_choice(name, getattr(self, name, False), (True, False))
         count_threads(self.n_jobs)
         seeds = draw_seeds(self.random_state, check_count("n_estimators", self.n_estimators))
+        learner = self._new_learner(pool)
         if not self._continues():
-            return self._new_learner(pool), [], seeds
+            return learner, [], seeds
+        self._check_continuation(pool, learner)
+        return learner, self._members, seeds[len(self._members) :]
+
+    def _check_continuation(self, pool: Pool, learner: Any) -> None:
+        way_out = "Set warm_start=False to begin again."
         if not np.array_equal(pool.classes, self.classes_):
             raise ValueError(
                 f"warm_start needs the classes of the first fit, {self.classes_.tolist()}, but y "
-                f"has {pool.classes.tolist()}. Set warm_start=False to begin again."
+                f"has {pool.classes.tolist()}. {way_out}"
             )
-        if len(seeds) < len(self._members):
+        if len({type(getattr(each, "template", None)) for each in (learner, self._learner)}) > 1:
+            raise ValueError(f"warm_start cannot add members of another kind. {way_out}")
+        if self.n_estimators < len(self._members):
             raise ValueError(
-                f"n_estimators is {len(seeds)}, but warm_start keeps the {len(self._members)} "
-                "members already fitted. Raise it, or set warm_start=False."
+                f"n_estimators is {self.n_estimators}, but warm_start keeps the "
+                f"{len(self._members)} members already fitted. {way_out}"
             )
-        if len(seeds) == len(self._members):
+        if self.n_estimators == len(self._members):
             warn("warm_start keeps every member, so nothing was fitted. Raise n_estimators.")
-        return self._learner, self._members, seeds[len(self._members) :]
 
     def _bag(self, pool: Pool, draw: Draw, n_drawn: int) -> Self:
         """Fit the members, each on about `n_drawn` rows."""
@@ -140,7 +154,7 @@ class Averaging(Ensemble):
         threaded = self.n_jobs is not None or isinstance(self._learner, TreeLearner)
         threads = count_threads(self.n_jobs) if threaded and features.shape[0] > 1000 else 1
         sums = run_tasks(add, spans(len(members), -(-len(members) // _GROUPS)), threads)
-        mean: Floats = sum(sums) / sum(member.weight for member in members)
+        mean: Floats = np.sum(sums, axis=0) / sum(member.weight for member in members)
         return mean
 
     def _member_proba(self, member: Member, features: Any) -> Floats:
@@ -161,8 +175,7 @@ class Averaging(Ensemble):
 
     def predict(self, X: Any) -> Array:
         """The most probable class."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_.take(winners)
+        return self._labels(self.predict_proba(X).argmax(axis=1))
 
     def _staged_proba(self, features: Any) -> Iterator[Floats]:
         total: Any = 0.0
@@ -178,7 +191,7 @@ class Averaging(Ensemble):
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` as each member joins."""
-        return (self.classes_.take(each.argmax(axis=1)) for each in self.staged_predict_proba(X))
+        return (self._labels(each.argmax(axis=1)) for each in self.staged_predict_proba(X))
 
     @property
     def estimators_samples_(self) -> list[Rows]:

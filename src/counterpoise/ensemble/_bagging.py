@@ -12,7 +12,7 @@ from counterpoise._types import Floats, Ints, Rows
 from counterpoise.ensemble._averaging import Averaging, Member, share_of
 from counterpoise.ensemble._learners import seed_names, seeded
 from counterpoise.ensemble._pool import MemoryPool, Sample, apportion, choose
-from counterpoise.ensemble._samplers import resampled
+from counterpoise.ensemble._samplers import chain, resampled
 from counterpoise.pipeline import Pipeline
 
 
@@ -167,7 +167,7 @@ class BalancedBaggingClassifier(Averaging):
     def _is_thread_safe(self, learner: Any) -> bool:
         return self.sampler is None and super()._is_thread_safe(learner)
 
-    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """The mean of the members' decision functions."""
         return self._mean_decision(X)
@@ -176,12 +176,9 @@ class BalancedBaggingClassifier(Averaging):
     def estimator_(self) -> Pipeline:
         """What each member is a copy of."""
         check_is_fitted(self)
-        return Pipeline([("sampler", self.sampler_), ("classifier", self._learner.template)])
+        return chain(self.sampler_, self._learner.template)
 
     @property
     def estimators_(self) -> list[Any]:
         """Each member's sampler and classifier."""
-        return [
-            Pipeline([("sampler", member.sampler), ("classifier", member.model)])
-            for member in self._fitted()
-        ]
+        return [chain(member.sampler, member.model) for member in self._fitted()]

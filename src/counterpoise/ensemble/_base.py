@@ -13,7 +13,7 @@ from counterpoise._sampling.parameters import borrow_random_state
 from counterpoise._table.columns import Columns, Layout, to_columns
 from counterpoise._table.encode import columns_as_fitted, note_features
 from counterpoise._table.labels import Labels
-from counterpoise._types import Array, Floats
+from counterpoise._types import Array, Floats, Ints
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
@@ -31,8 +31,11 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         columns = columns_as_fitted(self, X)
         return self._learner.features(columns)
 
+    def _labels(self, codes: Ints) -> Array:
+        return self.classes_[codes]
+
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         inner = getattr(self, "estimator", None)
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.input_tags.sparse = inner is None or get_tags(inner).input_tags.sparse

@@ -60,7 +60,7 @@ class DecisionStump(TableClassifier):
     def predict(self, X: Any) -> Array:
         """The class on each row's side of the test."""
         features = self._features(X)
-        return self.classes_.take(self._learner.predict(self._stump, features))
+        return self._labels(self._learner.predict(self._stump, features))
 
 
 class Booster(Ensemble):
@@ -72,7 +72,9 @@ class Booster(Ensemble):
     n_jobs: int | None
     random_state: Any
 
-    def _prepare(self, columns: Columns, classes: Array) -> tuple[Learner, list[int], float]:
+    def _prepare(
+        self, columns: Columns, classes: Array, weights: Floats | None
+    ) -> tuple[Learner, list[int], float]:
         """The learner, a seed for each round, and the learning rate."""
         seeds = draw_seeds(self.random_state, check_count("n_estimators", self.n_estimators))
         rate, threads = self.learning_rate, count_threads(self.n_jobs)
@@ -80,7 +82,7 @@ class Booster(Ensemble):
             raise ParameterError("learning_rate must be above 0, or no learner would have a vote.")
         if self.estimator is None:
             return StumpLearner(columns.layout, len(classes), threads), seeds, float(rate)
-        return learner_for(self.estimator, columns, classes), seeds, float(rate)
+        return learner_for(self.estimator, columns, classes, weights), seeds, float(rate)
 
     def _finish(self, learner: Learner, committee: Committee, classes: Array) -> Self:
         if not len(committee.alphas):
@@ -137,8 +139,7 @@ class Booster(Ensemble):
 
     def predict(self, X: Any) -> Array:
         """The class that wins the vote."""
-        winners = self._scores(X).argmax(axis=1)
-        return self.classes_.take(winners)
+        return self._labels(self._scores(X).argmax(axis=1))
 
     def decision_function(self, X: Any) -> Floats:
         """The vote on AdaBoost's scale. With two classes, above 0 means the second."""
@@ -150,7 +151,7 @@ class Booster(Ensemble):
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
-        return (self.classes_.take(scores.argmax(axis=1)) for scores in self._staged_scores(X))
+        return (self._labels(scores.argmax(axis=1)) for scores in self._staged_scores(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """`decision_function` after each round."""

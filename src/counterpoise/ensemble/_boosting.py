@@ -54,7 +54,8 @@ def boost(
         return _boost_sorted(learner, columns, codes, weights, rule, seeds)
 
     features = learner.features(columns)
-    members, alphas, errors, kept = [], [], [], []
+    members, alphas, errors = [], [], []
+    kept: list[int] = []
     for seed in seeds:
         if resample is None:
             member = learner.fit(features, codes, weights, seed)

@@ -19,7 +19,7 @@ from counterpoise.ensemble._averaging import STUMP_ROUNDS, Averaging, Member, fi
 from counterpoise.ensemble._base import margin_decision, margin_proba, margins
 from counterpoise.ensemble._learners import StumpLearner
 from counterpoise.ensemble._pool import Pool, Sample, draw_counts, resolve_sizes
-from counterpoise.ensemble._samplers import PoolSampler, replay
+from counterpoise.ensemble._samplers import PoolSampler, chain, replay
 from counterpoise.pipeline import Pipeline
 
 
@@ -48,6 +48,9 @@ class Exploratory(Averaging):
         check_is_fitted(self)
         return isinstance(self._learner, StumpLearner)
 
+    def _template(self) -> Any:
+        return AdaBoostClassifier() if self._pools_stumps else self._learner.template
+
     def _stage(self, member: Member) -> Any:
         """A member as a classifier of class codes."""
         if not self._pools_stumps:
@@ -67,7 +70,7 @@ class Exploratory(Averaging):
             return super().predict_proba(X)
         return margin_proba(margins(*self._votes(self._members, self._features(X))))
 
-    @available_if(_has_margins)
+    @available_if(_has_margins)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
         """The pooled vote on AdaBoost's scale or, with your own `estimator`, the stages' mean."""
         if not self._pools_stumps:
@@ -166,18 +169,14 @@ class EasyEnsembleClassifier(Exploratory):
     @property
     def estimator_(self) -> Pipeline:
         """What each member is equivalent to, unfitted."""
-        model = AdaBoostClassifier() if self._pools_stumps else self._learner.template
         sampler = PoolSampler(self.sampling_strategy, self.replacement)
-        return Pipeline([("sampler", sampler), ("classifier", model)])
+        return chain(sampler, self._template())
 
     @property
     def estimators_(self) -> list[Any]:
         """Each member's sampler and classifier."""
         return [
-            Pipeline(
-                [("sampler", replay(self, each.seed, each.rows)), ("classifier", self._stage(each))]
-            )
-            for each in self._fitted()
+            chain(replay(self, each.seed, each.rows), self._stage(each)) for each in self._fitted()
         ]
 
 
@@ -272,6 +271,11 @@ class BalanceCascadeClassifier(Exploratory):
             advance()
         self.pool_sizes_, self.estimator_weights_ = plan, weights
         return self._finish(learner, pool, members)
+
+    @property
+    def estimator_(self) -> Any:
+        """What each stage is equivalent to, unfitted."""
+        return self._template()
 
     @property
     def estimators_(self) -> list[Any]:

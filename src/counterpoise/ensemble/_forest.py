@@ -10,7 +10,6 @@ from counterpoise._arguments import per_class
 from counterpoise._sampling.parameters import check_choice, warn
 from counterpoise._types import Floats, Ints, Rows
 from counterpoise.ensemble._averaging import Averaging, Member, share_of
-from counterpoise.ensemble._learners import learner_for
 from counterpoise.ensemble._pool import MemoryPool, Pool, Sample, choose, draw_counts, resolve_sizes
 from counterpoise.ensemble._samplers import PoolSampler, named_pipelines, replay
 from counterpoise.pipeline import Pipeline
@@ -158,7 +157,7 @@ class BalancedRandomForestClassifier(Averaging):
 
     def _new_learner(self, pool: Pool) -> Any:
         tree = DecisionTreeClassifier(**{name: getattr(self, name) for name in _TREE_PARAMETERS})
-        learner = learner_for(tree, pool.columns, np.arange(len(pool.classes)))
+        learner = self._learner_for(tree, pool)
         if self.monotonic_cst is not None:
             signs, layout = np.asarray(self.monotonic_cst), learner.layout
             if signs.shape != (layout.width,) or signs[list(layout.categorical)].any():
@@ -190,7 +189,7 @@ class BalancedRandomForestClassifier(Averaging):
             return np.ones(len(pool.classes))
         if isinstance(self.class_weight, str):
             check_choice("class_weight", self.class_weight, ("balanced", "balanced_subsample"))
-            return pool.counts.mean() / pool.counts
+            return np.asarray(pool.counts.mean() / pool.counts)
         return per_class(self.class_weight, pool.classes.tolist(), "class_weight", default=1.0)
 
     def _weighted(self, pool: MemoryPool, rows: Rows, class_weights: Floats) -> Sample:

@@ -215,11 +215,11 @@ def _interval(table: Sorted, run: int, cell: int) -> tuple[float, float]:
     if kind == _LEVEL:
         return value - 0.5, value + 0.5
     following = cell + 1 if cell + 1 < runs[run, _STOP] else runs[run, _NEXT]
-    other = np.float64(values[following]) if following >= 0 else 0.0
+    other = np.float64(values[following] if following >= 0 else 0.0)
     middle = value / 2 + other / 2
     if middle == max(value, other):  # Adjacent floats have nothing between them.
         middle = min(value, other)
-    return (-math.inf, middle) if kind == _RISING else (middle, math.inf)
+    return (-math.inf, float(middle)) if kind == _RISING else (float(middle), math.inf)
 
 
 @kernel
@@ -231,7 +231,7 @@ def fit_stump(
     sides = np.zeros(len(codes), np.int32)
     inside, outside = np.zeros(n_classes), np.zeros(n_classes)
     for code in range(n_classes):
-        outside[code] = _mass(weights, codes, code, sides, np.int64(0))
+        outside[code] = _mass(weights, codes, code, sides, 0)
     if n_classes == 2:
         signed = np.empty(len(codes))
         for row in range(len(codes)):
@@ -249,7 +249,7 @@ def fit_stump(
         for cell in range(runs[run, _GAPS_START], with_gaps * runs[run, _GAPS_STOP]):
             sides[entries[cell] >> 1] = 1
         for code in range(n_classes):
-            inside[code] = _mass(weights, codes, code, sides, np.int64(1))
+            inside[code] = _mass(weights, codes, code, sides, 1)
             outside[code] -= inside[code]
     vote_in, mass_in = _heaviest(inside)
     vote_out, mass_out = _heaviest(outside)

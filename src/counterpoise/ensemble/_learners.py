@@ -82,15 +82,18 @@ class EstimatorLearner:
     The copies are fitted on `targets[codes]`.
     """
 
-    def __init__(self, template: Any, columns: Columns, targets: Array) -> None:
+    def __init__(
+        self, template: Any, columns: Columns, targets: Array, weights: Floats | None
+    ) -> None:
         if not all(hasattr(template, name) for name in ("fit", "predict", "get_params")):
             raise ParameterError(f"estimator must be a scikit-learn classifier, not {template!r}.")
         self.template, self.targets, self.n_classes = clone(template), targets, len(targets)
         takes = get_tags(template).input_tags
         self.layout, self.takes_sparse = columns.layout, takes.sparse
-        self.encoding = learn_encoding(columns, impute=not takes.allow_nan)
+        self.encoding = learn_encoding(columns, impute=not takes.allow_nan, weights=weights)
         if takes.allow_nan and is_sparse(self.features(columns.take(np.arange(1)))):
-            self.encoding = learn_encoding(columns)  # Trees take NaN in dense input only.
+            # Trees take NaN in dense input only.
+            self.encoding = learn_encoding(columns, weights=weights)
         self.takes_weights = has_fit_parameter(template, "sample_weight")
         self.seed_names = seed_names(template)
 
@@ -162,6 +165,8 @@ class TreeLearner(EstimatorLearner):
         features = super().features(columns).astype(np.float32, copy=False)
         if isinstance(features, np.ndarray):
             return features
+        if columns.has_missing and self.encoding.fill is None:
+            return features.toarray()  # The trees were grown on dense rows, with their gaps.
         indices, pointers = safely_cast_index_arrays(features)
         return csr_array((features.data, indices, pointers), features.shape)
 
@@ -172,9 +177,11 @@ class TreeLearner(EstimatorLearner):
         return member.predict_proba(features, check_input=False)
 
 
-def learner_for(template: Any, columns: Columns, targets: Array) -> EstimatorLearner:
+def learner_for(
+    template: Any, columns: Columns, targets: Array, weights: Floats | None
+) -> EstimatorLearner:
     kind = TreeLearner if type(template) is DecisionTreeClassifier else EstimatorLearner
-    return kind(template, columns, targets)
+    return kind(template, columns, targets, weights)
 
 
 def seed_names(estimator: Any) -> list[str]:
@@ -192,4 +199,5 @@ def _in_proportion(weights: Floats, seed: int) -> Ints:
     """As many rows as there are weights, by systematic sampling: equal weights keep them all."""
     ends = weights.cumsum()
     marks = np.arange(len(weights)) + np.random.default_rng(seed).random()
-    return ends.searchsorted(marks * (ends[-1] / len(weights))).clip(max=len(weights) - 1)
+    rows: Ints = ends.searchsorted(marks * (ends[-1] / len(weights)))
+    return np.minimum(rows, len(weights) - 1)

@@ -63,6 +63,7 @@ class MemoryPool:
 
     columns: Columns
     labels: Labels
+    given_weights: Floats | None
     weights: Floats | None
     """What each drawn row weighs, if rows differ."""
     members: list[Rows]
@@ -134,7 +135,7 @@ def _highest(scores: Floats, size: int) -> Rows:
     bar = np.partition(scores, -size)[-size]
     kept = scores > bar
     kept[(scores == bar).nonzero()[0][: size - kept.sum()]] = True
-    return kept.nonzero()[0]
+    return np.flatnonzero(kept)
 
 
 def pool_of(columns: Columns, labels: Labels, weights: Floats | None = None) -> MemoryPool:
@@ -144,6 +145,7 @@ def pool_of(columns: Columns, labels: Labels, weights: Floats | None = None) -> 
     times its size and 100,000 rows. Other weights stay with their rows. Zero leaves a row out.
     """
     order, counts = _order_by_value(columns, labels), labels.counts
+    given = weights
     if weights is not None:
         copies = weights
         if weights.sum() <= max(10 * len(weights), 100_000) and not (weights % 1).any():
@@ -154,7 +156,7 @@ def pool_of(columns: Columns, labels: Labels, weights: Floats | None = None) -> 
         counts = np.bincount(labels.codes, copies).astype(np.intp)
     ends = counts.cumsum().tolist()
     members = [order[start:stop] for start, stop in zip([0, *ends], ends, strict=False)]
-    return MemoryPool(columns, labels, weights, members)
+    return MemoryPool(columns, labels, given, weights, members)
 
 
 def _order_by_value(columns: Columns, labels: Labels) -> Rows:

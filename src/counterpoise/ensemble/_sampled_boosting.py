@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._sampling.parameters import check_choice
 from counterpoise._sampling.strategy import OVER
-from counterpoise._types import Floats
+from counterpoise._types import Floats, Ints
 from counterpoise.ensemble._base import read_rows
 from counterpoise.ensemble._booster import Booster
 from counterpoise.ensemble._boosting import adaboost_rule, boost
@@ -29,25 +29,21 @@ from counterpoise.pipeline import Pipeline
 class SampledBooster(Booster):
     error: str
 
-    def _boost(
-        self, pool: MemoryPool, weights: Floats | None, sizes: Any, draw: Callable[[int], Sample]
-    ) -> Self:
+    def _boost(self, pool: MemoryPool, sizes: Ints, draw: Callable[[int], Sample]) -> Self:
         """Boost on `draw(seed)`, which holds `sizes` rows of the classes."""
         check_choice("error", self.error, ("balanced", "plain"))
-        codes, classes = pool.labels.codes, pool.classes
+        codes, classes, weights = pool.labels.codes, pool.classes, pool.given_weights
         # With the balanced error, a row's weight includes how often a sample holds its class.
         shares = sizes / pool.counts if self.error == "balanced" else np.ones(len(classes))
         start = shares[codes] if weights is None else shares[codes] * weights
-        counted = weights if pool.weights is None else None
+        copies = weights if pool.weights is None else None  # A row's copies share its weight.
 
         def resample(current: Floats, seed: int) -> Sample:
             sample = draw(seed)
             drawn = current[sample.rows] / shares[sample.codes]
-            return sample._replace(
-                weights=drawn if counted is None else drawn / counted[sample.rows]
-            )
+            return sample._replace(weights=drawn if copies is None else drawn / copies[sample.rows])
 
-        learner, seeds, rate = self._prepare(pool.columns, classes)
+        learner, seeds, rate = self._prepare(pool.columns, classes, weights)
         rule = adaboost_rule(codes, len(classes), rate)
         rows = Sample(pool.columns, codes, start)
         committee = boost(learner, rows, rule, seeds, resample, redraw=self.error == "balanced")
@@ -128,7 +124,7 @@ class RUSBoostClassifier(SampledBooster):
         pool = pool_of(columns, labels, weights)
         sizes = resolve_sizes(pool, self.sampling_strategy)
         counts = draw_counts(pool, sizes)
-        self._boost(pool, weights, counts, lambda seed: pool.draw(sizes, self.replacement, seed))
+        self._boost(pool, counts, lambda seed: pool.draw(sizes, self.replacement, seed))
         self._draws, self._n_rows = (pool.members, sizes, self.replacement), len(columns)
         self.base_sampler_ = PoolSampler(self.sampling_strategy, self.replacement)
         return self
@@ -239,4 +235,4 @@ class SMOTEBoostClassifier(SampledBooster):
                 begun = True  # Every round would repeat the first one's warnings.
                 return resampled(clone(smote).set_params(random_state=seed), X, pool, rows, True)
 
-        return self._boost(pool, weights, sizes, draw)
+        return self._boost(pool, sizes, draw)

@@ -19,6 +19,7 @@ def resampled(sampler: Any, X: Any, pool: MemoryPool, rows: Rows, trace: bool) -
     With `trace`, the result tells each row's source, and so its weight.
     """
     y = pool.classes[pool.labels.codes[rows]]
+    X = X if hasattr(X, "__len__") else np.asarray(X)
     table = Plan(len(pool.columns), [], Recipes(rows)).apply(X)  # Copies keep the order given.
     table, y, sources = resample_with(sampler, table, y, rows if trace else None)
     codes = np.searchsorted(pool.classes, y).astype(np.int32)
@@ -58,8 +59,12 @@ def replay(ensemble: Any, seed: int, rows: Rows | None) -> PoolSampler:
     return sampler
 
 
+def chain(sampler: Any, model: Any, names: tuple[str, str] = ("sampler", "classifier")) -> Pipeline:
+    return Pipeline(list(zip(names, (sampler, model), strict=True)))  # type: ignore[no-untyped-call]
+
+
 def named_pipelines(samplers: list[PoolSampler], members: list[Any]) -> list[Pipeline]:
     return [
-        Pipeline([("randomundersampler", sampler), (type(member).__name__.lower(), member)])
+        chain(sampler, member, ("randomundersampler", type(member).__name__.lower()))
         for sampler, member in zip(samplers, members, strict=True)
     ]
