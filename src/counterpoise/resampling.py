@@ -12,7 +12,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from counterpoise._sampling import Plan
 from counterpoise._table.limits import check_shape
 from counterpoise._table.load import Dataset, load_dataset
 from counterpoise._table.sheet import FilePath, unique_names
@@ -20,6 +19,7 @@ from counterpoise._table.spell import differing, spell_rows
 from counterpoise._table.target import find_label
 from counterpoise._table.write import check_output, output_format, write_table
 from counterpoise._types import Mask
+from counterpoise.combine import SamplerChain
 from counterpoise.overlap import measure_overlap
 
 __all__ = ["METHODS", "Resampling", "resample_file"]
@@ -149,7 +149,9 @@ def resample_file(
     if strategy != "auto":
         samplers[0].set_params(sampling_strategy=_in_labels(strategy, data))
 
-    plan, X, y = _run(samplers, data, n_jobs)
+    plan = SamplerChain(samplers).plan(data.X, data.y)
+    check_shape("The output", len(plan), data.table.shape[1])
+    X, y = _as_fine_as(plan.apply(data.X, n_jobs), data), plan.follow(data.y, n_jobs)
     changed = differing(X, data.X.take(plan.sources))
     origins = plan.provenance()
     synthetic = reduce(np.logical_or, changed.values(), origins["neighbor"].to_numpy() >= 0)
@@ -217,15 +219,6 @@ def _in_labels(strategy: Any, data: Dataset) -> Any:
         return strategy
     check_shape("The output", sum(strategy.values()), data.table.shape[1])
     return {find_label(data.y, label): count for label, count in strategy.items()}
-
-
-def _run(samplers: list[Any], data: Dataset, n_jobs: int | None) -> tuple[Plan, Any, Any]:
-    X, y, plans = data.X, data.y, []
-    for sampler in samplers:
-        plans.append(plan := sampler.plan(X, y))
-        check_shape("The output", len(plan), data.table.shape[1])
-        X, y = _as_fine_as(plan.apply(X, n_jobs), data), plan.follow(y, n_jobs)
-    return reduce(Plan.then, plans), X, y
 
 
 def _as_fine_as(X: Any, data: Dataset) -> Any:

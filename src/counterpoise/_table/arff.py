@@ -88,6 +88,7 @@ def _records(
     for number, line in enumerate(map(str.strip, body.decode().split("\n")), above + 1):
         if not line or line.startswith("%"):
             continue
+        check_shape(file, 1, line.count(","))
         if line.startswith("{"):
             row = _sparse_row(file, number, line, attributes)
         else:

@@ -49,9 +49,8 @@ NO_NUMBER = NO_VALUE | {
 """The same among numbers and dates. Among words, "None" and "-" are categories."""
 
 _CURRENCY = "[$€£¥₹]"
-_UNIT = (
-    rf"^(?P<prefix>{_CURRENCY} ?)?(?P<digits>.*?)(?P<suffix> ?%| ?{_CURRENCY}| [\pL°/]{{1,8}})?$"
-)
+_SUFFIX = rf" ?%| ?{_CURRENCY}| [\pL°/]{{1,8}}|[km]?g|[kcm]?m|m?[sl]|lbs?|h|°[CF]?"
+_UNIT = rf"^(?P<prefix>{_CURRENCY} ?)?(?P<digits>.*?)(?P<suffix>{_SUFFIX})?$"
 _PLAIN = r"^-?(\d+|\d+\.\d+)$"
 _GRAMMAR = (
     r"^[+-]?((\d+|[1-9]\d{0,2}([G ']\d{3})+|[1-9]\d?(G\d\d)+G\d{3})([M]\d*)?|[M]\d+)"
@@ -192,6 +191,7 @@ def _without_units(text: Any, counts: Ints) -> tuple[Any, str, str, Mask]:
     usual = int((sizes * money if money.any() else sizes).argmax())
     bare = np.array([name == "|" for name in names])[places]
     allowed = (places == usual) | (bare & (money.any() | matches(digits, "^[0.,]+$")))
+    allowed |= matches(text, "(?i)^[+-]?inf")
     before, after = names[usual].split("|")
     return digits, before, after, allowed
 

@@ -80,6 +80,7 @@ def _records(file: str, data: bytes, separator: str) -> Iterator[tuple[int, list
 
     def lines() -> Iterator[str]:
         for line in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"):
+            check_shape(file, 1, line.count(separator) if len(line) > _SAMPLE_BYTES else 1)
             held.append(line)
             yield line
         held.append("")  # Reached within a record only if its quote is still open.

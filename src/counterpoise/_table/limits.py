@@ -10,6 +10,7 @@ MAX_CELLS = 200_000_000
 MAX_SHEET_CELLS = 20_000_000
 """In a workbook, where every cell costs a Python object."""
 MAX_COLUMNS = 20_000
+MAX_ROWS = 20_000_000
 MAX_RATIO = 200
 """How far a packed file may grow, once past ALWAYS_UNPACKED."""
 ALWAYS_UNPACKED = 2**27
@@ -22,9 +23,10 @@ def check_shape(file: str, rows: int, columns: int, most: int | None = None) -> 
             f"{file} has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Pass so wide a table to the Python functions as an array or sparse matrix."
         )
-    if rows * columns > most:
+    if rows > MAX_ROWS or rows * columns > most:
         raise ValueError(
-            f"{file} spans {rows:,} rows of {columns:,} columns, and the limit is {most:,} cells. "
+            f"{file} spans {rows:,} rows of {columns:,} columns, and the limits are "
+            f"{MAX_ROWS:,} rows and {most:,} cells. "
             "Save a sample of its rows, or load it yourself and use the Python functions."
         )
 

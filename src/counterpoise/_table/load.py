@@ -80,6 +80,11 @@ def load_dataset(
 ) -> Dataset:
     """Read a labelled file. The options are those of `read_table`, `target` and `positive`."""
     sheet = open_sheet(path, **layout)
+    if len(sheet.columns) == 1:
+        raise ValueError(
+            f"{sheet.file} has only one column, {listed(sheet.columns)}. Name the character "
+            "between its fields with --separator, or remove the quotes around whole lines."
+        )
     spelling = Spelling.of(missing, decimal, dates)
     dropped, declared = sheet.find_all(drop), sheet.find_all(categorical)
     name, guessed = choose_target(sheet, target, dropped)

@@ -43,9 +43,10 @@ def _read(path: Path, file: Any) -> tuple[Any, list[bool], list[str]]:
     kept = [f for f in schema if _is_flat(f.type) and not f.name.startswith("__index_level_")]
     # Text stays a dictionary, so that one long value repeated in every row is held once.
     names = list(dict.fromkeys(field.name for field in kept))
-    table = pq.ParquetFile(file, metadata=facts, read_dictionary=names).read(names)
-    table.validate(full=True)
     declared = {field.name for field in kept if pa.types.is_dictionary(field.type)}
+    packed = [name for name in names if name not in declared]
+    table = pq.ParquetFile(file, metadata=facts, read_dictionary=packed).read(names)
+    table.validate(full=True)
     notes = [f"Left out, for holding lists or bytes: {listed(unusable)}."] if unusable else []
     flags = [name in declared for name in table.column_names]
     return table.unify_dictionaries().replace_schema_metadata(), flags, notes

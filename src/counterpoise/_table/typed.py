@@ -196,7 +196,8 @@ def _why_categories(text: Any, present: Ints, parsed: Parsed) -> str | None:
     share = present[parsed.valid].sum() / present.sum()
     values, words = parsed.valid.sum(), strays.sum()
     if share == 0:
-        return ""
+        digits = words > 20 and matches(text, r"^\d[\d\W]*$")[strays].all()
+        return "Read as categories, being in no known form of number or date" if digits else ""
     reason = f"Read as categories, being a mix of {_NOUNS[parsed.kind.type]} and other text"
     if values + words <= 20:
         graded = matches(text, r"^[<>≤≥]=? ?\d|\d ?(-|to) ?\d|\d\+$")[strays].all()

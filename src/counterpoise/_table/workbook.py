@@ -62,15 +62,25 @@ def _check_size(path: Path) -> None:
         path, sum(member.file_size for member in members), limits.room_to_unpack(path)
     )
     with _reading(path), zipfile.ZipFile(path) as archive:
-        extents = [_extent(archive.read(member)) for member in members]
+        parts = {member.filename: archive.read(member) for member in members}
+    extents = [_extent(xml) for xml in parts.values()]
     for rows, columns in extents:
         limits.check_shape(path.name, rows, columns, limits.MAX_SHEET_CELLS)
+    limits.check_bytes(path, _shared_text_bytes(parts), limits.room_to_unpack(path))
+
+
+def _shared_text_bytes(parts: dict[str, bytes]) -> int:
+    """Text is stored once in the file, but is read once for each cell that shows it."""
+    table = b"".join(xml for name, xml in parts.items() if "sharedstrings" in name.lower())
+    sizes = {b"%d" % place: len(entry) for place, entry in enumerate(table.split(b"</si>"))}
+    uses = re.compile(rb't="s"[^<>]*+>\s*+<v>(\d++)')
+    return sum(sizes.get(use, 0) for xml in parts.values() for use in uses.findall(xml))
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
     """The last row and column that hold a value. Cells that are only formatted close themselves."""
     letters, rows = set(), 0
-    for cell in re.finditer(rb"""\sr\s*=\s*["']([A-Za-z]{1,7})(\d{1,12})["'][^<>]*+(?<!/)>""", xml):
+    for cell in re.finditer(rb"""\sr\s*=\s*["']([A-Za-z]{0,7})(\d{1,12})["'][^<>]*+(?<!/)>""", xml):
         letters.add(cell[1])
         rows = max(rows, int(cell[2]))
     last = max((text.upper() for text in letters), key=lambda text: (len(text), text), default=b"")

@@ -193,7 +193,7 @@ def _fill_sheet(book: Any, sheet: Any, table: Any) -> None:
                 sheet.write_datetime(row, column, value, moment if timed else day)
             elif len(text := str(value)) > _CELL_CHARACTERS:
                 raise ValueError(
-                    f"Column {table.column_names[column]!r} holds more than the {_CELL_CHARACTERS:,} "
+                    f"Column {table.column_names[column]!r} holds over the {_CELL_CHARACTERS:,} "
                     "characters that fit a workbook's cell. Write .csv or .parquet instead."
                 )
             elif text.startswith("<r>") and text.endswith("</r>"):
