@@ -8,10 +8,12 @@ import numpy as np
 
 from counterpoise._neighbors import Space
 from counterpoise._table.columns import to_columns
-from counterpoise._types import Floats, Ints
+from counterpoise._types import Floats, Ints, Rows
 
 _NEIGHBOURS = 5
-_LANDMARKS = 160
+_KERNEL_ROWS = 400
+"""Rows that a kernel is inverted on, or an eighth of the sample if that is more."""
+_PENALTY = 1.0
 
 
 def neighbour_votes(matrix: Floats, codes: Ints, threads: int) -> Floats:
@@ -21,19 +23,21 @@ def neighbour_votes(matrix: Floats, codes: Ints, threads: int) -> Floats:
 
 
 def naive_bayes(matrix: Floats, codes: Ints) -> Floats:
-    """Gaussian naive Bayes. A row is taken out of its class's mean and variance in closed form."""
+    """Gaussian naive Bayes, with one row taken out of each class's mean and variance."""
     likelihoods = np.empty((len(codes), codes.max() + 1))
     for code in range(likelihoods.shape[1]):
         own = codes == code
-        size = int(own.sum())
-        squares = np.square(matrix - matrix[own].mean(axis=0))
-        inside = squares[own]
-        total = inside.sum(axis=0)
-        variance = total / size + 1e-9
-        likelihoods[:, code] = -(squares @ (1 / variance) + np.log(variance).sum()) / 2
-        stretch = size / (size - 1)
-        variance = np.maximum(total - inside * stretch, 0) / (size - 1) + 1e-9
-        likelihoods[own, code] = -(inside * stretch**2 / variance + np.log(variance)).sum(1) / 2
+        size, mean = int(own.sum()), matrix[own].mean(axis=0)
+        steps = matrix[own] - mean
+        squares = steps * steps
+        variances = np.maximum(squares.sum(axis=0) - squares * (size / (size - 1)), 0)
+        variances = variances / (size - 1) + 1e-9
+        # Other classes' rows also meet the class one row short, or a small class would fit them
+        # better than it fits its own.
+        absent = np.where(own, own.cumsum() - 1, np.arange(len(codes)) % size)
+        gaps = matrix - (mean - steps / (size - 1))[absent]
+        misfit = np.einsum("ij,ij,ij->i", gaps, gaps, (1 / variances)[absent])
+        likelihoods[:, code] = -(misfit + np.log(variances).sum(axis=1)[absent]) / 2
     ranked = np.sort(likelihoods, axis=1)
     rival = np.where(likelihoods == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])
     return likelihoods - rival
@@ -41,44 +45,53 @@ def naive_bayes(matrix: Floats, codes: Ints) -> Floats:
 
 def linear_ridge(matrix: Floats, codes: Ints) -> Floats:
     """A linear model: ridge regression on the class indicators, which is shrinkage LDA."""
-    if matrix.shape[1] > _LANDMARKS:
-        landmarks = _landmarks(codes)
-        matrix = _embed(matrix @ matrix[landmarks].T, landmarks)
-    return _left_out_ridge(matrix, codes, penalty=1.0)
+    n_rows, width = matrix.shape
+    if width > len(taught := _taught_rows(codes)):
+        return _dual_ridge(matrix @ matrix[taught].T, taught, codes)
+    targets = _centred_indicators(codes)
+    solved = matrix @ np.linalg.inv(matrix.T @ matrix + _PENALTY * np.eye(width))
+    slack = 1 - np.einsum("ij,ij->i", solved, matrix)
+    return _left_out(targets, targets - solved @ (matrix.T @ targets), slack - 1 / n_rows)
 
 
 def kernel_ridge(matrix: Floats, codes: Ints) -> Floats:
-    """A radial kernel machine with scikit-learn's default width, on Nystroem features."""
-    landmarks, norms = _landmarks(codes), np.einsum("ij,ij->i", matrix, matrix)
-    kernel = matrix @ (2 * matrix[landmarks].T)
+    """A kernel machine: ridge regression with scikit-learn's default radial kernel."""
+    taught, norms = _taught_rows(codes), np.einsum("ij,ij->i", matrix, matrix)
+    kernel = matrix @ (2 * matrix[taught].T)
     kernel -= norms[:, None]
-    kernel -= norms[landmarks]
+    kernel -= norms[taught]
     kernel /= norms.mean()
-    features = _embed(np.exp(kernel, out=kernel), landmarks)
-    return _left_out_ridge(features - features.mean(axis=0), codes, penalty=1.0)
+    return _dual_ridge(np.exp(kernel, out=kernel), taught, codes)
 
 
-def _landmarks(codes: Ints) -> Ints:
+def _taught_rows(codes: Ints) -> Rows:
     """The first rows of each class, taken in turn, so that rare rows are among them."""
     place = np.empty(len(codes), np.intp)
     order = codes.argsort(kind="stable")
     place[order] = np.arange(len(codes)) - codes[order].searchsorted(codes[order])
-    return place.argsort(kind="stable")[:_LANDMARKS]
+    return place.argsort(kind="stable")[: max(_KERNEL_ROWS, len(codes) // 8)]
 
 
-def _embed(kernel: Floats, landmarks: Ints) -> Floats:
-    """Features whose inner products give the kernel, as far as the landmarks span it."""
-    among = kernel[landmarks]
-    among[np.diag_indices(len(among))] += 1e-8 * among.trace() + 1e-12
-    return kernel @ np.linalg.inv(np.linalg.cholesky(among)).T
-
-
-def _left_out_ridge(features: Floats, codes: Ints, penalty: float) -> Floats:
-    # The intercept stays fixed: refitted without a row, it would lean against that row's class.
-    targets = np.eye(codes.max() + 1)[codes]
-    targets -= targets.mean(axis=0)
-    gram = features.T @ features + penalty * np.eye(features.shape[1])
-    solved = features @ np.linalg.inv(gram)
-    leverage = np.einsum("ij,ij->i", solved, features)[:, None]
-    scores: Floats = (solved @ (features.T @ targets) - leverage * targets) / (1 - leverage)
+def _dual_ridge(kernel: Floats, taught: Rows, codes: Ints) -> Floats:
+    """Learn from the rows `taught`, each of which has a column of `kernel`, and score all rows."""
+    targets, among = _centred_indicators(codes[taught]), kernel[taught]
+    means = among.mean(axis=0)
+    among += means.mean() - means - means[:, None]
+    among[np.diag_indices(len(taught))] += _PENALTY
+    inverse = np.linalg.inv(among)
+    weights = inverse @ targets
+    scores: Floats = kernel @ weights - means @ weights
+    slack = _PENALTY * inverse.diagonal() - 1 / len(taught)
+    scores[taught] = _left_out(targets, _PENALTY * weights, slack)
     return scores
+
+
+def _centred_indicators(codes: Ints) -> Floats:
+    indicators: Floats = np.eye(codes.max() + 1)[codes]
+    return indicators - indicators.mean(axis=0)
+
+
+def _left_out(targets: Floats, residuals: Floats, slack: Floats) -> Floats:
+    """Leave-one-out predictions. `slack` is one minus each row's leverage."""
+    # The other rows' class shares lean against a row's own class, so they are taken off.
+    return targets - residuals / slack[:, None] + targets / (len(targets) - 1)

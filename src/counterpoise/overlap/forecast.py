@@ -11,12 +11,13 @@ from counterpoise._table.columns import Columns
 from counterpoise._types import Floats, Ints, Mask
 from counterpoise.overlap import _stand_ins
 from counterpoise.overlap._forest import out_of_bag_votes
-from counterpoise.overlap._sample import sample_rows, standard_matrix
+from counterpoise.overlap._sample import by_rarity, sample_rows, standard_matrix
 from counterpoise.overlap.complexity import labelled_space
 
 FAMILIES = ("neighbours", "naive_bayes", "linear", "kernel", "forest")
 _FEWEST_ROWS, _MOST_ROWS = 2500, 8000
 _MOST_CELLS = 2**21
+_MOST_CLASSES = 256
 _Z_90 = 1.645
 
 
@@ -47,6 +48,7 @@ class Forecast:
 def forecast_in(space: Space) -> Forecast:
     """The forecast for a table that is already a Space. Its scaling and metric play no part."""
     scored = space.counts > 1
+    scored[by_rarity(space)[:-_MOST_CLASSES]] = False
     if scored.sum() < 2:
         raise ValueError(
             "An AUC cannot be forecast: a row is scored by the other rows of its class, so at "
@@ -58,7 +60,7 @@ def forecast_in(space: Space) -> Forecast:
     matrix = standard_matrix(space.columns.take(rows))
     aucs = np.full(len(FAMILIES), 0.5)
     if matrix.shape[1]:
-        aucs[:] = [_macro_auc(scores, codes) for scores in _scores(matrix, codes, space.threads)]
+        aucs[:] = [macro_auc(scores, codes) for scores in _scores(matrix, codes, space.threads)]
     auc = float(aucs.mean())
     reach = _Z_90 * np.sqrt(aucs.var(ddof=1) + _sampling_variance(auc, np.bincount(codes)))
     low, high = np.clip([auc - reach, auc + reach], 0, 1).tolist()
@@ -80,8 +82,9 @@ def _scores(matrix: Floats, codes: Ints, threads: int) -> list[Floats]:
     ]
 
 
-def _macro_auc(scores: Floats, codes: Ints) -> float:
-    classes = range(scores.shape[1] if scores.shape[1] > 2 else 1)
+def macro_auc(scores: Floats, codes: Ints) -> float:
+    """The mean AUC of each class against the rest. Of two classes, one gives both."""
+    classes = range(scores.shape[1]) if scores.shape[1] > 2 else [1]
     return float(np.mean([rank_auc(scores[:, code], codes == code) for code in classes]))
 
 
@@ -114,7 +117,7 @@ def forecast_auc(
     Parameters
     ----------
     X, y, categorical, n_jobs
-        As for `measure_overlap`. Classes of one row are left out.
+        As for `measure_overlap`. Classes of one row are left out, as are all but the 256 largest.
 
     Returns
     -------

@@ -1,0 +1,81 @@
+"""The 66 KEEL sets of the overlap paper, with the figures that its Table 1 prints."""
+
+from typing import NamedTuple
+
+
+class KeelEntry(NamedTuple):
+    stem: str
+    """KEEL's file name, without `.dat`."""
+    rows: int
+    columns: int
+    imbalance_ratio: float
+
+
+KEEL_SETS = {
+    "Glass1": KeelEntry("glass1", 214, 9, 1.82),
+    "Ecoli0vs1": KeelEntry("ecoli-0_vs_1", 220, 7, 1.86),
+    "Wisconsin": KeelEntry("wisconsin", 683, 9, 1.86),
+    "Pima": KeelEntry("pima", 768, 8, 1.9),
+    "Iris0": KeelEntry("iris0", 150, 4, 2.0),
+    "Glass0": KeelEntry("glass0", 214, 9, 2.06),
+    "Yeast1": KeelEntry("yeast1", 1484, 8, 2.46),
+    "Vehicle1": KeelEntry("vehicle1", 846, 18, 2.52),
+    "Vehicle2": KeelEntry("vehicle2", 846, 18, 2.52),
+    "Vehicle3": KeelEntry("vehicle3", 846, 18, 2.52),
+    "Haberman": KeelEntry("haberman", 306, 3, 2.68),
+    "Glass0123vs456": KeelEntry("glass-0-1-2-3_vs_4-5-6", 214, 9, 3.19),
+    "Vehicle0": KeelEntry("vehicle0", 846, 18, 3.23),
+    "Ecoli1": KeelEntry("ecoli1", 336, 7, 3.36),
+    "New-thyroid2": KeelEntry("new_thyroid2", 215, 5, 4.92),
+    "New-thyroid1": KeelEntry("new-thyroid1", 215, 5, 5.14),
+    "Ecoli2": KeelEntry("ecoli2", 336, 7, 5.46),
+    "Segment0": KeelEntry("segment0", 2308, 19, 6.01),
+    "Glass6": KeelEntry("glass6", 214, 9, 6.38),
+    "Yeast3": KeelEntry("yeast3", 1484, 8, 8.11),
+    "Ecoli3": KeelEntry("ecoli3", 336, 7, 8.19),
+    "Page-blocks0": KeelEntry("page-blocks0", 5472, 10, 8.77),
+    "Ecoli034vs5": KeelEntry("ecoli-0-3-4_vs_5", 200, 7, 9.0),
+    "Yeast2vs4": KeelEntry("yeast-2_vs_4", 514, 8, 9.08),
+    "Ecoli067vs35": KeelEntry("ecoli-0-6-7_vs_3-5", 222, 7, 9.09),
+    "Ecoli0234vs5": KeelEntry("ecoli-0-2-3-4_vs_5", 202, 7, 9.1),
+    "Glass015vs2": KeelEntry("glass-0-1-5_vs_2", 172, 9, 9.12),
+    "Yeast0359vs78": KeelEntry("yeast-0-3-5-9_vs_7-8", 506, 8, 9.12),
+    "Yeast02579vs368": KeelEntry("yeast-0-2-5-7-9_vs_3-6-8", 1004, 8, 9.14),
+    "Yeast0256vs3789": KeelEntry("yeast-0-2-5-6_vs_3-7-8-9", 1004, 8, 9.14),
+    "Ecoli046vs5": KeelEntry("ecoli-0-4-6_vs_5", 203, 6, 9.15),
+    "Ecoli01vs235": KeelEntry("ecoli-0-1_vs_2-3-5", 244, 7, 9.17),
+    "Ecoli0267vs35": KeelEntry("ecoli-0-2-6-7_vs_3-5", 224, 7, 9.18),
+    "Glass04vs5": KeelEntry("glass-0-4_vs_5", 92, 9, 9.22),
+    "Ecoli0346vs5": KeelEntry("ecoli-0-3-4-6_vs_5", 205, 7, 9.25),
+    "Ecoli0347vs56": KeelEntry("ecoli-0-3-4-7_vs_5-6", 257, 7, 9.28),
+    "Yeast05679vs4": KeelEntry("yeast-0-5-6-7-9_vs_4", 528, 8, 9.35),
+    "Ecoli067vs5": KeelEntry("ecoli-0-6-7_vs_5", 220, 6, 10.0),
+    "Vowel0": KeelEntry("vowel0", 988, 13, 10.1),
+    "Glass016vs2": KeelEntry("glass-0-1-6_vs_2", 192, 9, 10.29),
+    "Glass2": KeelEntry("glass2", 214, 9, 10.39),
+    "Ecoli0147vs2356": KeelEntry("ecoli-0-1-4-7_vs_2-3-5-6", 336, 7, 10.59),
+    "Led7digit02456789vs1": KeelEntry("led7digit-0-2-4-5-6-7-8-9_vs_1", 443, 7, 10.97),
+    "Glass06vs5": KeelEntry("glass-0-6_vs_5", 108, 9, 11.0),
+    "Ecoli01vs5": KeelEntry("ecoli-0-1_vs_5", 240, 6, 11.0),
+    "Glass0146vs2": KeelEntry("glass-0-1-4-6_vs_2", 205, 9, 11.06),
+    "Ecoli0147vs56": KeelEntry("ecoli-0-1-4-7_vs_5-6", 332, 6, 12.28),
+    "Cleveland0vs4": KeelEntry("cleveland-0_vs_4", 177, 13, 12.62),
+    "Ecoli0146vs5": KeelEntry("ecoli-0-1-4-6_vs_5", 280, 6, 13.0),
+    "Ecoli4": KeelEntry("ecoli4", 336, 7, 13.84),
+    "Yeast1vs7": KeelEntry("yeast-1_vs_7", 459, 8, 13.87),
+    "Shuttle0vs4": KeelEntry("shuttle-c0-vs-c4", 1829, 9, 13.87),
+    "Glass4": KeelEntry("glass4", 214, 9, 15.47),
+    "Page-blocks13vs2": KeelEntry("page-blocks-1-3_vs_4", 472, 10, 15.85),
+    "Abalone9vs18": KeelEntry("abalone9-18", 731, 8, 16.68),
+    "Glass016vs5": KeelEntry("glass-0-1-6_vs_5", 184, 9, 19.44),
+    "Shuttle2vs4": KeelEntry("shuttle-c2-vs-c4", 129, 9, 20.5),
+    "Yeast1458vs7": KeelEntry("yeast-1-4-5-8_vs_7", 693, 8, 22.1),
+    "Glass5": KeelEntry("glass5", 214, 9, 22.81),
+    "Yeast2vs8": KeelEntry("yeast-2_vs_8", 482, 8, 23.1),
+    "Yeast4": KeelEntry("yeast4", 1484, 8, 28.41),
+    "Yeast1289vs7": KeelEntry("yeast-1-2-8-9_vs_7", 947, 8, 30.56),
+    "Yeast5": KeelEntry("yeast5", 1484, 8, 32.78),
+    "Ecoli0137vs26": KeelEntry("ecoli-0-1-3-7_vs_2-6", 281, 7, 39.15),
+    "Yeast6": KeelEntry("yeast6", 1484, 8, 39.15),
+    "Abalone19": KeelEntry("abalone19", 4174, 8, 128.87),
+}
