@@ -4,21 +4,28 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
+from counterpoise._neighbors import Space
 from counterpoise._table.columns import Columns
-from counterpoise._table.sheet import counted, listed, quoted
+from counterpoise._table.sheet import listed
 from counterpoise.comparison.fitting import MOST_LEVELS
 from counterpoise.comparison.selection import Evidence
 from counterpoise.comparison.trial import Pick, Trial
+from counterpoise.diagnosis import checks
+from counterpoise.diagnosis.columns import ColumnEffect, aucs_alone
 from counterpoise.diagnosis.findings import Finding
+from counterpoise.diagnosis.leaks import find_dominance, find_missingness
+from counterpoise.diagnosis.order import trace_order
+from counterpoise.diagnosis.sample import column_names, draw_sample
 
-_FEW_ROWS = 50
 
-
-def find_cautions(trial: Trial, evidence: Evidence, picks: list[Pick]) -> list[Finding]:
+def find_cautions(
+    trial: Trial, evidence: Evidence, picks: list[Pick], ordered: bool
+) -> list[Finding]:
     return [
         *_no_useful_model(evidence),
-        *_few_rare_rows(trial),
+        *filter(None, _data_checks(trial, evidence, ordered)),
         *_numbers_as_text(trial.ledger.sample.columns),
         *_miscalibrated(trial, picks),
         *_over_limit(trial, picks),
@@ -38,16 +45,23 @@ def _no_useful_model(evidence: Evidence) -> Iterator[Finding]:
     yield Finding("no-useful-model", (), f"No model clearly beats flagging {rows}. {cause}")
 
 
-def _few_rare_rows(trial: Trial) -> Iterator[Finding]:
-    labels = trial.ledger.labels
-    rarest = int(labels.counts.argmin())
-    if (count := int(labels.counts[rarest])) < _FEW_ROWS:
-        yield Finding(
-            "few-rare-rows",
-            (),
-            f"Class {quoted(labels.name(rarest))} has only {counted(count, 'row')}, so the scores "
-            "are rough and only a large difference between candidates can show.",
-        )
+def _data_checks(trial: Trial, evidence: Evidence, ordered: bool) -> Iterator[Finding | None]:
+    """Those of `diagnose`'s checks that bear on whether the scores will hold on new rows."""
+    ledger, goal = trial.ledger, trial.goal
+    labels, classes = ledger.labels, ledger.labels.classes.tolist()
+    space = Space(ledger.sample.columns, labels.codes, scale="standard", n_jobs=1)
+    rare = labels.codes != goal.common
+    with threadpool_limits(1):
+        if sample := draw_sample(space, rare.nonzero()[0], (~rare).nonzero()[0], ledger.seed):
+            alone = zip(column_names(sample.shortlist), aucs_alone(sample), strict=True)
+            columns = [ColumnEffect(name, 0.0, auc) for name, auc in alone]
+            whole = evidence.mean(evidence.baseline, "auc")
+            label = classes[goal.rare[0]] if len(classes) == 2 else f"not {classes[goal.common]}"
+            yield checks.dominant_column(find_dominance(sample, columns, whole), whole)
+            yield checks.missingness_predicts_label(find_missingness(sample), label)
+    if not ordered:
+        yield checks.row_order_drift(trace_order(space, ledger.seed), classes)
+    yield checks.few_rare_rows(classes, labels.counts)
 
 
 def _numbers_as_text(columns: Columns) -> Iterator[Finding]:

@@ -6,14 +6,17 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 
 def rebuilding_code(model: Any, *, grouped: bool, loading: tuple[str, ...] = ()) -> str:
     """Source that fits `model` afresh on `X` and `y`, which the `loading` lines may define."""
     imports: set[str] = set()
-    call = _source(model, imports)
+    call = _source(clone(model).set_params(n_jobs=None), imports)
     fit = f"model.fit(X, y{', groups=groups' if grouped else ''})"
-    return "\n".join([*sorted(imports), *loading, f"model = {call}", fit])
+    imports.update(line for line in loading if line.startswith("from "))
+    steps = [line for line in loading if line not in imports]
+    return "\n".join([*sorted(imports), "", *steps, f"model = {call}", fit])
 
 
 def _source(value: Any, imports: set[str]) -> str:

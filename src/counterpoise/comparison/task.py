@@ -132,7 +132,7 @@ def compare(
         expected_table(picks, evidence.overlap),
         tuple(pick.candidate.name for pick in picks),
         candidate_table(trial, evidence),
-        tuple(find_cautions(trial, evidence, picks)),
+        tuple(find_cautions(trial, evidence, picks, ordered=split == "ordered")),
         model,
         rebuilding_code(model, grouped=groups is not None),
         trace_curves(model._decision()[1], proba, codes, trial.goal),
