@@ -64,12 +64,12 @@ def conflicting_duplicates(
 ) -> Finding | None:
     if not found.groups:
         return None
-    code = int((found.conflicting / counts).argmax())
+    code = min(found.conflicting.nonzero()[0], key=lambda code: counts[code])
     return Finding(
         "conflicting-duplicates",
         (),
-        f"{found.conflicting.sum():,} rows, in {counted(found.groups, 'group')}, are identical to a "
-        f"row with another label. That includes {found.conflicting[code]:,} of the "
+        f"{found.conflicting.sum():,} rows, in {counted(found.groups, 'group')}, are identical to "
+        f"a row with another label. That includes {found.conflicting[code]:,} of the "
         f"{counts[code]:,} in {quoted(labels[code])}. No model can tell them apart: correct the "
         "labels, or add the column that differs.",
     )

@@ -12,7 +12,7 @@ from counterpoise.diagnosis.ranks import Estimate, auc, auc_interval, share_belo
 from counterpoise.diagnosis.sample import Sample, column_names
 
 _BINS = 12
-_ROWS_A_SIDE = 750
+_ROWS_A_SIDE = 600
 _MOST_DRAWS = 8
 
 
@@ -75,26 +75,24 @@ def _geometry_of(columns: Columns, space: Space) -> Geometry:
 
 
 def _effects(sample: Sample, geometry: Geometry, k: int, threads: int) -> Floats:
-    columns, rises = sample.shortlist, []
+    """Overlap here is the share of neighbours from the other side: a vote would be noisier."""
+
+    def overlap(columns: Columns, geometry: Geometry, rare: Mask) -> float:
+        space = Space(columns, rare.astype(np.int32), geometry=geometry, n_jobs=threads)
+        size = min(k, len(rare) // 2 - 1)
+        return float(space.count_enemies(None, size).mean() / size)
+
+    rises = []
     for rows in _balanced_draws(sample.rare):
-        part, codes = columns.take(rows), sample.rare[rows].astype(np.int32)
-        size = min(k, len(rows) // 2 - 1)
-        shares = [
-            Space(cells, codes, geometry=metric, n_jobs=threads)
-            .vote(None, size, size // 2 + 1)
-            .mean()
-            for cells, metric in [
-                (part, geometry),
-                *(_blank(part, geometry, place) for place in range(columns.layout.width)),
-            ]
-        ]
-        rises.append(np.subtract(shares[1:], shares[0]))
+        part, rare = sample.shortlist.take(rows), sample.rare[rows]
+        whole, places = overlap(part, geometry, rare), range(part.layout.width)
+        rises.append([overlap(*_blank(part, geometry, at), rare) - whole for at in places])
     effects: Floats = np.mean(rises, axis=0)
     return effects
 
 
 def _balanced_draws(rare: Mask) -> list[Rows]:
-    """Equal numbers from both sides, where all four measures agree. Small draws are repeated."""
+    """Equal numbers from both sides. Small draws are repeated with other common rows."""
     few, many = sorted((rare.nonzero()[0], (~rare).nonzero()[0]), key=len)
     size = min(len(few), _ROWS_A_SIDE)
     n_draws = min(_MOST_DRAWS, _ROWS_A_SIDE // size, len(many) // size)

@@ -48,10 +48,11 @@ def find_dominance(
     if not lead or best.low < 0.75:
         return None
     names = tuple(column.name for column in suspects)
-    without = auc(best_learner(sample, names).scores, sample.rare)
-    if max(whole, best.value) - without < 0.05 or best.value < without - 0.01:
+    harmless = min(max(whole, best.value) - 0.05, best.value + 0.01)
+    without = auc(best_learner(sample, names, enough=harmless).scores, sample.rare)
+    if without >= harmless:
         return None
-    # Beside columns of pure noise any useful column stands out, and that alone is no sign of a leak.
+    # Beside columns of pure noise any useful column stands out, which is no sign of a leak.
     return Dominance(names, best.value, without) if perfect or without >= 0.65 else None
 
 

@@ -1,5 +1,6 @@
 """Two quick models, each scored on rows that it never saw."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,7 @@ _CELLS_AT_ONCE = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Learner:
+class Learner(ABC):
     """A kind of model on one sample. Its encoding never sees a label, so all folds share it."""
 
     name: ClassVar[str]
@@ -32,12 +33,15 @@ class Learner:
     without: Collection[str] = ()
     """Columns that the model may not use."""
 
+    @abstractmethod
+    def learn_encoding(self) -> Encoding: ...
+
+    @abstractmethod
+    def fit(self, rows: Rows) -> Scorer: ...
+
     @cached_property
     def encoding(self) -> Encoding:
-        raise NotImplementedError
-
-    def fit(self, rows: Rows) -> Scorer:
-        raise NotImplementedError
+        return self.learn_encoding()
 
     def encode(self, columns: Columns) -> Any:
         matrix = self.encoding.apply(columns)
@@ -81,8 +85,7 @@ class Boosting(Learner):
 
     name = "gradient boosting"
 
-    @cached_property
-    def encoding(self) -> Encoding:
+    def learn_encoding(self) -> Encoding:
         return learn_encoding(self.sample.columns, one_hot=False, impute=False, max_levels=48)
 
     def fit(self, rows: Rows) -> Scorer:
@@ -94,8 +97,8 @@ class Boosting(Learner):
         kept = kept[filled]
         is_category = self.usable[kept] >= self.encoding.n_numbers
         model = HistGradientBoostingClassifier(
-            learning_rate=0.25,
-            max_iter=40,
+            learning_rate=0.2,
+            max_iter=70,
             max_leaf_nodes=8,
             min_samples_leaf=int(np.clip(rare.sum() // 4, 2, 20)),
             l2_regularization=1.0,
@@ -113,8 +116,7 @@ class Linear(Learner):
 
     name = "logistic regression"
 
-    @cached_property
-    def encoding(self) -> Encoding:
+    def learn_encoding(self) -> Encoding:
         return learn_encoding(self.sample.columns, standardize=True, max_levels=1000)
 
     def encode(self, columns: Columns) -> Any:
@@ -135,7 +137,8 @@ def fit_linear(matrix: Any, rare: Mask) -> Scorer:
     return scorer
 
 
-def best_learner(sample: Sample, without: Collection[str] = ()) -> Learner:
-    """The model with the higher AUC on held-out rows."""
-    learners = Linear(sample, without), Boosting(sample, without)
-    return max(learners, key=lambda learner: auc(learner.scores, sample.rare))
+def best_learner(sample: Sample, without: Collection[str] = (), enough: float = 0.995) -> Learner:
+    """The model with the higher held-out AUC. No tree is grown if a line reaches `enough`."""
+    linear, boosting = Linear(sample, without), Boosting(sample, without)
+    reached = auc(linear.scores, sample.rare)
+    return linear if reached >= enough or reached >= auc(boosting.scores, sample.rare) else boosting

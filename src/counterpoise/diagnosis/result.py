@@ -21,6 +21,8 @@ from counterpoise.overlap.measures import Overlap
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from counterpoise.overlap.forecast import Forecast
+
 _HARDEST = 10
 
 
@@ -41,6 +43,8 @@ class Diagnosis:
     by_class, by_column, by_row, hardest : pandas.DataFrame
     evidence : Evidence or None
         The model's AUC, learning curves and map. None if `quick`, or with too few rare rows.
+    forecast : Forecast or None
+        The AUC to expect from a standard classifier, with its interval. None likewise.
     """
 
     source: Source
@@ -55,6 +59,7 @@ class Diagnosis:
     scores: RowScores
     order: Order | None = None
     evidence: Evidence | None = None
+    forecast: "Forecast | None" = None
     model_scores: ModelScores | None = None
     """For the same rows as `scores`."""
 
@@ -189,6 +194,7 @@ class Diagnosis:
             },
             "hardest": _records(self.hardest),
             "model": self.evidence and self._describe(self.evidence),
+            "expected_auc": self.forecast and asdict(self.forecast),
             "by_column": _records(self.by_column.reset_index()),
             "settings": {"k": self.overlap.k}
             | {name: getattr(self, name) for name in ("scale", "metric", "seed", "quick")},

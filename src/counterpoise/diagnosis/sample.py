@@ -34,11 +34,17 @@ class Sample:
     @cached_property
     def shortlist(self) -> Columns:
         """The columns, dense. Of a wide table, those whose means differ most between the sides."""
-        numbers, layout = self.columns.numbers, self.columns.layout
+        numbers, codes, layout = self.columns.numbers, self.columns.codes, self.columns.layout
         kept = most_telling(numbers, self.rare, _MOST_COLUMNS)
-        numeric = [layout.numeric[place] for place in kept]
-        short = Layout(layout.names, numeric, layout.categorical, layout.levels)
-        return Columns(dense(numbers[:, kept]), self.columns.codes, short, self.columns.has_missing)
+        coded = most_telling(codes.astype(np.float64), self.rare, _MOST_COLUMNS)
+        short = Layout(
+            layout.names,
+            [layout.numeric[place] for place in kept],
+            [layout.categorical[place] for place in coded],
+            [layout.levels[place] for place in coded],
+        )
+        cells = dense(numbers[:, kept]), np.ascontiguousarray(codes[:, coded])
+        return Columns(*cells, short, self.columns.has_missing)
 
 
 def draw_sample(space: Space, rare: Rows, common: Rows, seed: int) -> Sample | None:

@@ -15,6 +15,7 @@ from counterpoise.diagnosis.evidence import gather_evidence
 from counterpoise.diagnosis.order import trace_order
 from counterpoise.diagnosis.result import Diagnosis
 from counterpoise.diagnosis.source import Source, prepare
+from counterpoise.overlap.forecast import forecast_in
 from counterpoise.overlap.measures import overlap_in, shuffled_overlap
 
 
@@ -116,7 +117,10 @@ def examine(
     )
     if quick:
         return diagnosis
+    diagnosis = replace(diagnosis, order=trace_order(space, seed))
     wanted = np.arange(len(space)) if every_row else (scores.r > 0).nonzero()[0]
-    evidence, model_scores = gather_evidence(space, overlap, wanted, seed) or (None, None)
-    order = trace_order(space, seed)
-    return replace(diagnosis, order=order, evidence=evidence, model_scores=model_scores)
+    if (modelled := gather_evidence(space, overlap, wanted, seed)) is None:
+        return diagnosis
+    evidence, model_scores = modelled
+    forecast = forecast_in(space)
+    return replace(diagnosis, evidence=evidence, model_scores=model_scores, forecast=forecast)

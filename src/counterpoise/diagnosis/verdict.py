@@ -15,7 +15,7 @@ _CAUSES = {
     "overlap": "the classes overlap",
     "few-rare-rows": "more rare rows would help",
     "sample-size": "the model was still learning when its sample ran out",
-    "unclear": "there are too few rare rows to tell why",
+    "unclear": "the classes overlap, and rare rows are scarce",
 }
 
 
@@ -55,12 +55,12 @@ def reach_verdict(diagnosis: "Diagnosis") -> Verdict:
         headline = f"{'Hard' if difficulty == 'hard' else 'Moderate'}: {_CAUSES[cause]}"
     sentences = [
         f"On rows it had not seen, {evidence.model} ranks {label} above the rest with AUC "
-        f"{auc.value:.2f} (95% interval {auc.low:.2f} to {auc.high:.2f}; chance is 0.50).",
-        _neighbours(diagnosis, evidence.focus),
-        _disagreement(diagnosis, evidence),
+        f"{_area(auc.value)} (95% interval {_area(auc.low)} to {_area(auc.high)}; chance is 0.50).",
+        _neighbours(diagnosis, evidence.focus) + _disagreement(diagnosis, evidence),
         _collision(diagnosis),
         _curves(evidence, cause, label),
         _columns(evidence) if difficulty != "no-signal" else "",
+        _forecast(diagnosis),
     ]
     return Verdict(difficulty, cause, headline, tuple(filter(None, sentences)))
 
@@ -68,7 +68,8 @@ def reach_verdict(diagnosis: "Diagnosis") -> Verdict:
 def _difficulty(auc: Estimate) -> str:
     if auc.low <= 0.5:
         return "no-signal"
-    return "easy" if auc.value >= 0.95 else "moderate" if auc.value >= 0.8 else "hard"
+    shown = round(auc.value, 2)
+    return "easy" if shown >= 0.95 else "moderate" if shown >= 0.8 else "hard"
 
 
 def _cause(evidence: Evidence, rare_rows: int) -> str:
@@ -89,7 +90,7 @@ def _without_model(diagnosis: "Diagnosis") -> Verdict:
     else:
         caveat = f"No model was fitted: that takes {FEWEST_ROWS} distinct rows of a rare class."
     sentences = [
-        _neighbours(diagnosis, int(overlap.counts.argmin())),
+        _neighbours(diagnosis, _most_overlapped(diagnosis)),
         _collision(diagnosis),
         caveat,
     ]
@@ -97,18 +98,33 @@ def _without_model(diagnosis: "Diagnosis") -> Verdict:
     return Verdict("unknown", None, headline, tuple(filter(None, sentences)))
 
 
+def _most_overlapped(diagnosis: "Diagnosis") -> int:
+    """Among the minority classes; of equals, the one with more rows to show for it."""
+    counts, shares = diagnosis.overlap.counts, diagnosis.overlap.shares[0]
+    minority = set(range(len(counts))) - {int(counts.argmax())}
+    return max(minority, key=lambda code: (shares[code], counts[code]))
+
+
 def _neighbours(diagnosis: "Diagnosis", code: int) -> str:
     share, chance = diagnosis.overlap.shares[0, code], diagnosis.shuffled.shares[0, code]
     return (
-        f"{share:.0%} of {quoted(diagnosis.labels[code])} rows lie mostly among other classes' "
-        f"rows; with shuffled labels, {chance:.0%} would."
+        f"Of the {quoted(diagnosis.labels[code])} rows, {_share(share)} lie mostly among other "
+        f"classes; with shuffled labels, {_share(chance)} would."
     )
+
+
+def _area(auc: float) -> str:
+    return f"{auc:.{3 if auc >= 0.99 else 2}f}"
+
+
+def _share(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def _disagreement(diagnosis: "Diagnosis", evidence: Evidence) -> str:
     if evidence.auc.value < 0.9 or diagnosis.overlap.shares[0, evidence.focus] < 0.5:
         return ""
-    return "The model copes far better than that suggests, so go by the model."
+    return " The model copes far better, so go by it."
 
 
 def _collision(diagnosis: "Diagnosis") -> str:
@@ -118,7 +134,17 @@ def _collision(diagnosis: "Diagnosis") -> str:
     worst = pairs[0]
     return (
         f"The worst collision is {quoted(worst['label'])} with {quoted(worst['with'])}, which "
-        f"accounts for {worst['share']:.0%} of the first class's rows."
+        f"accounts for {_share(worst['share'])} of the first class's rows."
+    )
+
+
+def _forecast(diagnosis: "Diagnosis") -> str:
+    if (forecast := diagnosis.forecast) is None:
+        return ""
+    mean = ", averaged over the classes" * (len(diagnosis.labels) > 2)
+    return (
+        f"From a standard untuned classifier, expect AUC {_area(forecast.auc)} "
+        f"({_area(forecast.low)} to {_area(forecast.high)}){mean}."
     )
 
 

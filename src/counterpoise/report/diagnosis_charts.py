@@ -45,7 +45,7 @@ def charts(diagnosis: "Diagnosis") -> list[Chart]:
         Chart(
             "Where the classes meet",
             partial(_atlas, evidence, label),
-            "A sample of each side. In the shaded region, both are common for their size.",
+            "A sample of the rows. Both sides are dense in the shaded region.",
         ),
         Chart(
             "Which columns part them",
@@ -62,7 +62,7 @@ def charts(diagnosis: "Diagnosis") -> list[Chart]:
         Chart(
             "Along the table",
             partial(_order, diagnosis, evidence.focus, label),
-            "In shuffled rows, the bars stay near the line.",
+            "In shuffled rows, the bars end within the grey band.",
             2.7,
         ),
     ]
@@ -158,8 +158,12 @@ def _order(diagnosis: "Diagnosis", code: int, label: str, axes: Axes) -> None:
     assert diagnosis.order is not None
     parts = diagnosis.order.parts
     tenths = np.arange(len(parts)) + 1
-    axes.bar(tenths, parts[:, code] / parts.sum(axis=1), 0.72, color=ORANGE)
-    axes.axhline(parts[:, code].sum() / parts.sum(), color=INK, linewidth=1, label="whole table")
+    rate, size = parts[:, code].sum() / parts.sum(), parts.sum() / len(parts)
+    # Wide enough for all ten bars at once, 19 times in 20.
+    reach = 2.8 * np.sqrt(rate * (1 - rate) / size)
+    axes.axhspan(max(rate - reach, 0), rate + reach, color=FAINT, alpha=0.5, lw=0, label="chance")
+    axes.bar(tenths, parts[:, code] / parts.sum(axis=1), 0.6, color=ORANGE)
+    axes.axhline(rate, color=INK, linewidth=1, label="whole table")
     axes.set(xticks=tenths, xlabel="Tenth of the table, top to bottom", ylabel=f"Share of {label}")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y")

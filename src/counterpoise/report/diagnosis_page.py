@@ -47,6 +47,6 @@ def _tiles(diagnosis: "Diagnosis") -> list[tuple[str, str, str]]:
         auc, hard = evidence.auc, int(diagnosis.by_class["hard"].sum())
         tiles += [
             (number(auc.value, 2), "Model AUC", f"{auc.low:.2f} to {auc.high:.2f}"),
-            (f"{hard:,}", "Hard rows", "by neighbours and model"),
+            (f"{hard:,}", "Hard rows", "neighbours and model agree"),
         ]
     return tiles

@@ -104,7 +104,7 @@ def columns(evidence: "Evidence", most: int | None = None) -> Table:
         [_name(column.name), f"{column.effect:+z.3f}", number(column.alone.value)]
         for column in evidence.columns[:most]
     ]
-    note = "Effect is the rise in overlap without the column, on a balanced sample."
+    note = "Effect is the rise, without the column, in the share of neighbours from the other side."
     if len(rows) < len(evidence.columns):
         note += f" The first {len(rows)} of {len(evidence.columns)}."
     return Table(["Column", "Effect", "AUC alone"], rows, note=note)

@@ -34,7 +34,7 @@ def show(diagnosis: "Diagnosis", console: Console | None = None) -> None:
         terminal.heading("Findings")
         terminal.findings(diagnosis.findings)
     terminal.heading(diagnosis.verdict.headline)
-    terminal.paragraph(" ".join(diagnosis.verdict.sentences))
+    terminal.bullets(diagnosis.verdict.sentences)
 
 
 def as_text(diagnosis: "Diagnosis") -> str:
