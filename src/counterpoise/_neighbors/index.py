@@ -80,6 +80,8 @@ class TreeIndex:
                     work(*half, room)
 
         self._spread(work, chosen, most_leaves=_TASK_PAIRS // (LANES * (k + 1)))
+        # It refers to itself, which would keep the tree alive until the next garbage collection.
+        work = None  # type: ignore[assignment]
 
     def _spread(
         self, work: Callable[[Ints, Array], None], chosen: Mask | None, most_leaves: int
