@@ -42,7 +42,7 @@ class Wrapper(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return names
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         inner = get_tags(self.estimator)
         tags.input_tags = inner.input_tags
         if tags.classifier_tags and inner.classifier_tags:

@@ -363,6 +363,6 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return np.array(renamed(self.encoding_, input_features).names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags

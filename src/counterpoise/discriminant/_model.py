@@ -100,7 +100,7 @@ class SplineModel(TransformerMixin, BaseEstimator):
         return "\n".join([*lines, kept, fit])
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
