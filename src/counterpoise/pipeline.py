@@ -284,7 +284,7 @@ def _route(chain: Any, method: str, params: Params) -> Any:
                 f"The step name {name!r} is repeated, holds '__' or is one of {list(reserved)}. "
                 "Rename the step."
             )
-    if sklearn.get_config()["enable_metadata_routing"]:  # type: ignore[attr-defined]
+    if sklearn.get_config()["enable_metadata_routing"]:  # type: ignore[attr-defined, no-untyped-call]
         return process_routing(Pipeline(chain.steps), method, **params) if params else {}
     if chain.transform_input is not None:
         raise ValueError(

@@ -14,6 +14,7 @@ from sklearn.datasets import make_classification
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -117,9 +118,10 @@ def test_routed_weights_reach_each_step_for_the_rows_that_it_sees():
 def test_a_routed_search_takes_weights_and_groups():
     with config_context(enable_metadata_routing=True):
         final = LogisticRegression().set_fit_request(sample_weight=True)
-        model = make_pipeline(down(), final.set_score_request(sample_weight=True))
+        model = make_pipeline(down(), final)
+        scorer = make_scorer(accuracy_score).set_score_request(sample_weight=True)
         grid = {"randomundersampler": [down(), "passthrough", SMOTE(random_state=0)]}
-        search = GridSearchCV(model, grid, cv=GroupKFold(2), error_score="raise")
+        search = GridSearchCV(model, grid, scoring=scorer, cv=GroupKFold(2), error_score="raise")
         search.fit(X, y, sample_weight=1.0 + y, groups=np.arange(200) % 4)
     assert (search.cv_results_["mean_test_score"] > 0.75).all()
 

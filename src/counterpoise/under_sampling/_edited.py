@@ -88,10 +88,10 @@ class _RepeatedEditor(EditedNearestNeighbours):
         return EditedNearestNeighbours(**{name: getattr(self, name) for name in names})
 
     def _edit_in_passes(
-        self, space: Space, labels: Labels, targets: list[int], ks: Iterable[int], floor: int
+        self, whole: Space, labels: Labels, targets: list[int], ks: Iterable[int], floor: int
     ) -> tuple[Rows, int]:
         """Edit once for each k, until a common class has under `floor` rows. Counts the passes."""
-        space = space.relabel(space.codes)  # A copy, whose index is freed after the first pass.
+        space = whole.relabel(whole.codes)  # A copy, whose index is freed after the first pass.
         rows, removed = np.arange(len(space)), []
         common = np.arange(len(labels.counts)) != labels.counts.argmin()
         unwanted, last_k = np.zeros(len(space), bool), 0
@@ -100,8 +100,9 @@ class _RepeatedEditor(EditedNearestNeighbours):
             if unwanted.any():
                 if k == last_k:
                     suspects &= _may_lose_neighbours(space, unwanted, k)
-                staying = (~unwanted).nonzero()[0]
-                rows, space, suspects = rows[staying], space.take(staying), suspects[staying]
+                rows, suspects = rows[~unwanted], suspects[~unwanted]
+                del space  # Or two copies of the table would be held at once.
+                space = whole.take(rows)
             elif k == last_k:
                 break
             if k >= len(space):
