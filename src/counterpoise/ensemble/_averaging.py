@@ -46,9 +46,7 @@ def fit_member(learner: Any, sample: Sample, member: Member) -> Member:
     else:
         features = learner.select(learner.features(sample.columns), member.features)
         model = learner.fit(features, sample.codes, sample.weights, member.seed)
-    return member._replace(
-        model=model, rows=None if member.rows is None else member.rows.astype(np.uint32)
-    )
+    return member._replace(model=model)
 
 
 class Averaging(Ensemble):

@@ -60,11 +60,7 @@ def boost(
         if resample is None:
             member = learner.fit(features, codes, weights, seed)
         else:
-            sample = resample(weights, seed)
-            assert sample.weights is not None
-            member = learner.fit(
-                learner.features(sample.columns), sample.codes, sample.weights, seed
-            )
+            member = _fit_sample(learner, resample(weights, seed), seed)
         predicted = learner.predict(member, features)
         alpha, error, go_on = reweigh(rule, codes, learner.n_classes, weights, predicted, not kept)
         if alpha > 0:
@@ -76,6 +72,11 @@ def boost(
         if not (go_on or try_again):
             break
     return Committee(learner.gather(members), np.array(alphas), np.array(errors), kept)
+
+
+def _fit_sample(learner: Learner, sample: Sample, seed: int) -> Any:
+    assert sample.weights is not None
+    return learner.fit(learner.features(sample.columns), sample.codes, sample.weights, seed)
 
 
 def _boost_sorted(

@@ -183,7 +183,7 @@ def _order_by_value(columns: Columns, labels: Labels) -> Rows:
     words |= np.arange(len(words), dtype=np.uint64)
     words.sort()
     words &= (1 << row_bits) - 1
-    return words.view(np.int64)
+    return words.astype(np.int32)
 
 
 @kernel
