@@ -60,7 +60,7 @@ def replay(ensemble: Any, seed: int, rows: Rows | None) -> PoolSampler:
 
 
 def chain(sampler: Any, model: Any, names: tuple[str, str] = ("sampler", "classifier")) -> Pipeline:
-    return Pipeline(list(zip(names, (sampler, model), strict=True)))  # type: ignore[no-untyped-call]
+    return Pipeline(list(zip(names, (sampler, model), strict=True)))
 
 
 def named_pipelines(samplers: list[PoolSampler], members: list[Any]) -> list[Pipeline]:
