@@ -114,7 +114,7 @@ def _set_aside(frame: Any, categorical: Iterable[Any] | None) -> tuple[Any, Any,
     frame = frame.set_axis(names if len({*names}) == len(names) else unique_names(names)[0], axis=1)
     declared = list(frame.columns[places])
     found = find_roles(frame)
-    roles = Roles(tuple(name for name in found.ids if name not in declared), found.constants)
+    roles = Roles(tuple(n for n in found.ids if n not in declared), found.constants, found.splits)
     if len(roles.aside) == frame.shape[1]:
         raise ValueError(
             " ".join(["X has no column that could tell classes apart.", *roles.notes()])
