@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from counterpoise._table.delimited import split_regular
 from counterpoise._table.grid import Grid, to_grid
-from counterpoise._table.limits import check_shape
+from counterpoise._table.limits import MAX_LINE_BYTES, check_shape
 from counterpoise._table.sheet import Sheet, counted, fold, quoted, unique_names
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -30,8 +30,10 @@ def is_arff(data: bytes) -> bool:
 
 
 def read_arff(file: str, data: bytes) -> Sheet:
-    if not (mark := _DATA.search(data)):
-        raise ValueError(f"{file} has no @data line, so it holds no rows. It may be truncated.")
+    if not (mark := _DATA.search(data, 0, MAX_LINE_BYTES)):
+        raise ValueError(
+            f"{file} has no @data line in its first {MAX_LINE_BYTES >> 20} MiB. It may be truncated."
+        )
     lines = [line.strip() for line in data[: mark.start()].decode().split("\n")]
     attributes = [
         _attribute(file, number, line)
@@ -88,7 +90,10 @@ def _records(
     for number, line in enumerate(map(str.strip, body.decode().split("\n")), above + 1):
         if not line or line.startswith("%"):
             continue
-        check_shape(file, 1, line.count(","))
+        if len(line) > MAX_LINE_BYTES:
+            raise ValueError(
+                f"Line {number} of {file} is past the limit of {MAX_LINE_BYTES >> 20} MiB."
+            )
         if line.startswith("{"):
             row = _sparse_row(file, number, line, attributes)
         else:

@@ -49,7 +49,7 @@ def split_regular(data: bytes, separator: str, width: int) -> Grid | None:
             pa.BufferReader(data),
             arrow_csv.ReadOptions(column_names=names, block_size=2**22),
             arrow_csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, newlines_in_values=True
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in data
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string())
@@ -80,7 +80,8 @@ def _records(file: str, data: bytes, separator: str) -> Iterator[tuple[int, list
 
     def lines() -> Iterator[str]:
         for line in io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"):
-            check_shape(file, 1, line.count(separator) if len(line) > _SAMPLE_BYTES else 1)
+            if len(line) > _SAMPLE_BYTES:
+                check_shape(file, 1, line.count(separator))
             held.append(line)
             yield line
         held.append("")  # Reached within a record only if its quote is still open.
@@ -91,7 +92,7 @@ def _records(file: str, data: bytes, separator: str) -> Iterator[tuple[int, list
             if len(held) > 1:
                 # A stray quote swallows the rows up to the next one, but only strictness notices.
                 list(_reader(held, separator, skip, strict=True))
-            if record:
+            if len(record) > 1 or (record and record[0].strip()):
                 yield start, record
             start += len(held)
             held.clear()

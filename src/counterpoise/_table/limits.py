@@ -11,6 +11,8 @@ MAX_SHEET_CELLS = 20_000_000
 """In a workbook, where every cell costs a Python object."""
 MAX_COLUMNS = 20_000
 MAX_ROWS = 20_000_000
+MAX_LINE_BYTES = 2**23
+"""Of one row of an ARFF file, and of its declarations together."""
 MAX_RATIO = 200
 """How far a packed file may grow, once past ALWAYS_UNPACKED."""
 ALWAYS_UNPACKED = 2**27
@@ -37,7 +39,8 @@ def room_to_unpack(path: Path) -> int:
 
 def check_bytes(path: Path, size: int, room: int) -> None:
     if size > room:
-        way_out = "Save it as Parquet" if room == MAX_BYTES else "If it is genuine, unpack it first"
+        packed = "If it is genuine, save it as plain CSV or uncompressed Parquet"
+        way_out = "Save it as Parquet" if room == MAX_BYTES else packed
         raise ValueError(
             f"{path.name} holds over {room // 2**20:,} MiB, the limit for this file. {way_out}."
         )

@@ -61,12 +61,18 @@ def type_columns(
     for name, column in typed.items():
         for remark in column.remarks:
             remarks.setdefault(remark, []).append(name)
-    values = {name: column.values for name, column in typed.items()}
+    values = {name: _writable(column.values) for name, column in typed.items()}
+    # A copy joins the columns into blocks, which pandas wants only for a wide frame.
+    frame = pd.DataFrame(values, index=pd.RangeIndex(len(sheet)), copy=len(names) > 50)
     return (
-        pd.DataFrame(values, index=pd.RangeIndex(len(sheet))),
+        frame,
         {name: column.kind for name, column in typed.items()},
         [f"{remark}: {listed(columns)}." for remark, columns in remarks.items()],
     )
+
+
+def _writable(values: Any) -> Any:
+    return np.require(values, requirements="W") if isinstance(values, np.ndarray) else values
 
 
 def _settle(
