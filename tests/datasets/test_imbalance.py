@@ -24,3 +24,8 @@ def test_same_rows_as_imbalanced_learn_in_input_order(options):
 def test_the_sizes_must_be_given():
     with pytest.raises(ValueError, match="sampling_strategy must be a dict"):
         make_imbalance(X, y)
+
+
+def test_verbose_gives_the_sizes(capsys):
+    make_imbalance(X, y, sampling_strategy={1: 7}, verbose=True)
+    assert "after: {0: 50, 1: 7, 2: 50}" in capsys.readouterr().out
