@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from counterpoise._types import Floats, Mask
+from counterpoise._types import Floats, Mask, Rows
 from counterpoise.diagnosis.columns import quantiles
 from counterpoise.diagnosis.sample import Sample
 
@@ -35,7 +35,7 @@ def draw_atlas(sample: Sample, scores: Floats) -> Atlas:
     return Atlas(points.T, rare, axes, np.minimum(*sides))
 
 
-def _main_direction(sample: Sample, rows: np.ndarray, across: Floats) -> Floats:
+def _main_direction(sample: Sample, rows: Rows, across: Floats) -> Floats:
     """The first principal component of the columns' ranks, once the score is taken out of them."""
     columns = sample.shortlist.take(rows)
     cells = np.column_stack([quantiles(c * 1.0) for c in (*columns.numbers.T, *columns.codes.T)])

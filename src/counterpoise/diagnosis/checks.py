@@ -64,7 +64,7 @@ def conflicting_duplicates(
 ) -> Finding | None:
     if not found.groups:
         return None
-    code = min(found.conflicting.nonzero()[0], key=lambda code: counts[code])
+    code = int(min(found.conflicting.nonzero()[0], key=lambda code: counts[code]))
     return Finding(
         "conflicting-duplicates",
         (),

@@ -1,11 +1,13 @@
 """Learning curves that thin the rare rows and the common rows apart."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from counterpoise.diagnosis.ranks import Estimate, auc, auc_gain
+from counterpoise._types import Floats
+from counterpoise.diagnosis.ranks import Estimate, auc_gain, placements
 
 if TYPE_CHECKING:
     from counterpoise.diagnosis.models import Learner
@@ -28,28 +30,31 @@ class Curve:
     def rising(self) -> bool:
         """Whether the gain is clear, worth having, and not already over."""
         return (
-            self.gain.low > 0 and self.gain.value >= 0.01 and self.auc[-1] - self.auc[-2] >= 0.005
+            self.gain.low > 0 and self.gain.value >= 0.015 and self.auc[-1] - self.auc[-2] >= 0.005
         )
 
 
 def learning_curve(learner: "Learner", thin_rare: bool) -> Curve:
     sample = learner.sample
-    thinned = sample.rare == thin_rare
     held_rare = np.bincount(sample.folds[sample.rare]).cumsum()
     n_folds = min(sample.n_folds, int(held_rare.searchsorted(_ENOUGH_HELD_OUT)) + 1)
-    scores = np.tile(learner.scores, (len(_SHARES) + 1, 1))
-    sizes = np.zeros((n_folds, len(scores)))
-    for fold in range(n_folds):
-        held = sample.folds == fold
-        fixed, pool = (~held & ~thinned).nonzero()[0], (~held & thinned).nonzero()[0]
-        # Each fold starts elsewhere, so that no lucky few rows decide the whole curve.
-        pool = np.roll(pool, fold * len(pool) // n_folds)
-        sizes[fold] = np.ceil(np.array([*_SHARES, 1]) * len(pool))
-        for step, size in enumerate(sizes[fold, :-1].astype(int)):
-            scorer = learner.fit(np.concatenate([fixed, pool[:size]]))
-            scores[step, held] = scorer(learner.matrix[held.nonzero()[0]])
-    used = sample.folds < n_folds
-    scores, rare = scores[:, used], sample.rare[used]
-    gain = Estimate(*(end / len(_SHARES) for end in auc_gain(scores[0], scores[-1], rare)))
-    rows = tuple(round(size) for size in sizes.mean(axis=0).tolist())
-    return Curve(rows, tuple(auc(step, rare) for step in scores), gain)
+    used, thinned = sample.folds < n_folds, sample.rare == thin_rare
+    rare, n_draws = sample.rare[used], learner.draws if n_folds == sample.n_folds else 1
+
+    def placed_with(share: float, draw: int) -> Floats:
+        scores = np.empty(len(used))
+        for fold in range(n_folds):
+            held = sample.folds == fold
+            fixed, pool = (~held & ~thinned).nonzero()[0], (~held & thinned).nonzero()[0]
+            # Each fold and draw starts elsewhere, so that no lucky few rows decide the curve.
+            pool = np.roll(pool, round(len(pool) * (fold / n_folds + draw / n_draws)))
+            scorer = learner.fit(np.append(fixed, pool[: ceil(share * len(pool))]))
+            scores[held] = scorer(learner.matrix[held.nonzero()[0]])
+        return placements(scores[used], rare)
+
+    steps = [np.mean([placed_with(share, n) for n in range(n_draws)], axis=0) for share in _SHARES]
+    steps.append(placements(learner.scores[used], rare))
+    gain = Estimate(*(end / len(_SHARES) for end in auc_gain(steps[0], steps[-1], rare)))
+    trained = thinned.sum() * (1 - 1 / sample.n_folds)
+    rows = tuple(round(share * trained) for share in (*_SHARES, 1))
+    return Curve(rows, tuple(float(step[rare].mean()) for step in steps), gain)

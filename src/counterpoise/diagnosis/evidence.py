@@ -133,6 +133,7 @@ def _held_out_scores(space: Space, learner: "Learner", rows: Rows) -> Floats:
     sampled = space.fingerprints[learner.sample.rows]
     order, keys = sampled.argsort(), space.fingerprints[rows]
     places = order[sampled.searchsorted(keys, sorter=order).clip(max=len(order) - 1)]
-    scores, new = learner.scores[places], sampled[places] != keys
+    scores: Floats = learner.scores[places]
+    new = sampled[places] != keys
     scores[new] = learner.score_others(space.columns, rows[new])
     return scores

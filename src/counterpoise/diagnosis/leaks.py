@@ -36,24 +36,33 @@ def find_dominance(
     """A column that does as well as all the others together, or a few that are near perfect."""
     from counterpoise.diagnosis.models import best_learner
 
-    ordered = sorted(ranked, key=lambda column: -column.alone.value)
-    perfect = sum(column.alone.value >= _NEAR_PERFECT for column in ordered)
-    suspects, rest = ordered[: perfect or 1], ordered[perfect or 1 :]
-    if len(suspects) > min(3, len(rest)):
+    if not (suspects := _suspects(ranked)):
         return None
-    best, runner_up = suspects[0].alone, rest[0].alone.value
-    lead = (
-        best.value - runner_up >= 0.05 if perfect else best.value - 0.5 >= 1.75 * (runner_up - 0.5)
-    )
-    if not lead or best.low < 0.75:
-        return None
+    best = suspects[0].alone
     names = tuple(column.name for column in suspects)
     harmless = min(max(whole, best.value) - 0.05, best.value + 0.01)
     without = auc(best_learner(sample, names, enough=harmless).scores, sample.rare)
     if without >= harmless:
         return None
     # Beside columns of pure noise any useful column stands out, which is no sign of a leak.
-    return Dominance(names, best.value, without) if perfect or without >= 0.65 else None
+    telling = best.value >= _NEAR_PERFECT or without >= 0.65
+    return Dominance(names, best.value, without) if telling else None
+
+
+def _suspects(ranked: Sequence[ColumnEffect]) -> list[ColumnEffect]:
+    """The columns whose AUC alone stands far enough out to be worth a fit without them."""
+    ordered = sorted(ranked, key=lambda column: -column.alone.value)
+    aucs = [column.alone.value for column in ordered]
+    perfect = sum(value >= _NEAR_PERFECT for value in aucs)
+    if ordered[0].alone.low < 0.75 or perfect > min(3, len(aucs) // 2):
+        return []
+    if perfect:
+        # Several strong columns are more often measures of one real thing.
+        stands_out = aucs[0] - aucs[perfect] >= 0.05 and (perfect == 1 or aucs[0] >= 0.99)
+    else:
+        # To beat a handful of other columns is unremarkable.
+        stands_out = len(aucs) >= 10 and aucs[0] - 0.5 >= 1.75 * (aucs[1] - 0.5)
+    return ordered[: perfect or 1] if stands_out else []
 
 
 def find_missingness(sample: Sample) -> Missingness | None:
@@ -61,7 +70,7 @@ def find_missingness(sample: Sample) -> Missingness | None:
     from counterpoise.diagnosis.models import fit_linear
 
     absent, rare = missing_cells(sample.shortlist), sample.rare
-    gappy = absent.any(axis=0).nonzero()[0]
+    gappy = np.flatnonzero(absent.any(axis=0))
     if not len(gappy):
         return None
     flags, scores = absent[:, gappy].astype(np.float64), np.empty(len(rare))

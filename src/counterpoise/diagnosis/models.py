@@ -29,6 +29,8 @@ class Learner(ABC):
     """A kind of model on one sample. Its encoding never sees a label, so all folds share it."""
 
     name: ClassVar[str]
+    draws: ClassVar[int]
+    """How often it can afford to repeat a point of a learning curve."""
     sample: Sample
     without: Collection[str] = ()
     """Columns that the model may not use."""
@@ -84,6 +86,7 @@ class Boosting(Learner):
     """Untroubled by heavy tails, missing cells and columns that say nothing."""
 
     name = "gradient boosting"
+    draws = 1
 
     def learn_encoding(self) -> Encoding:
         return learn_encoding(self.sample.columns, one_hot=False, impute=False, max_levels=48)
@@ -115,6 +118,7 @@ class Linear(Learner):
     """Better than trees with few rows, or with a little signal in each of many columns."""
 
     name = "logistic regression"
+    draws = 4
 
     def learn_encoding(self) -> Encoding:
         return learn_encoding(self.sample.columns, standardize=True, max_levels=1000)
@@ -132,7 +136,9 @@ class Linear(Learner):
 
 
 def fit_linear(matrix: Any, rare: Mask) -> Scorer:
-    model = LogisticRegression(C=0.3, class_weight="balanced", tol=1e-3, max_iter=1000)
+    # Few rare rows against many columns need a firmer penalty.
+    freedom = np.clip(rare.sum() / matrix.shape[1] ** 2, 0.003, 0.3)
+    model = LogisticRegression(C=freedom, class_weight="balanced", tol=1e-3, max_iter=1000)
     scorer: Scorer = model.fit(matrix, rare).decision_function
     return scorer
 

@@ -52,8 +52,8 @@ def auc_interval(scores: Floats, rare: Mask) -> Estimate:
 
 
 def auc_gain(before: Floats, after: Floats, rare: Mask) -> Estimate:
-    """The difference in AUC between two scorings of the same rows."""
-    steps = placements(after, rare) - placements(before, rare)
+    """The difference in AUC between two sets of placements of the same rows."""
+    steps = after - before
     value, margin = float(steps[rare].mean()), Z * _variance(steps, rare) ** 0.5
     return Estimate(value, value - margin, value + margin)
 

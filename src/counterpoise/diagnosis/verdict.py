@@ -124,7 +124,7 @@ def _share(share: float) -> str:
 def _disagreement(diagnosis: "Diagnosis", evidence: Evidence) -> str:
     if evidence.auc.value < 0.9 or diagnosis.overlap.shares[0, evidence.focus] < 0.5:
         return ""
-    return " The model copes far better, so go by it."
+    return " The model does far better than that suggests."
 
 
 def _collision(diagnosis: "Diagnosis") -> str:
@@ -168,4 +168,4 @@ def _columns(evidence: Evidence) -> str:
     leaders = evidence.columns[:3]
     least = max(0.005, leaders[0].effect / 4)
     names = [column.name for column in leaders if column.effect >= least]
-    return f"Overlap rises most without {listed(names)}." if names else ""
+    return f"The classes are parted most by {listed(names)}." if names else ""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from counterpoise.diagnosis.evidence import Evidence
 
 _MOST_BARS = 10
-_MIXED = 0.15
+_MIXED = 0.1
 _REGION = "#f6dd8f"
 
 
@@ -40,7 +40,7 @@ def charts(diagnosis: "Diagnosis") -> list[Chart]:
     ]
     if (evidence := diagnosis.evidence) is None:
         return found
-    label = plain(diagnosis.labels[evidence.focus], 18)
+    label = f"'{plain(diagnosis.labels[evidence.focus], 16)}'"
     return [
         Chart(
             "Where the classes meet",
@@ -75,6 +75,7 @@ def _legend_above(axes: Axes, handles: list[object] | None = None) -> None:
         bbox_to_anchor=(1, 1),
         ncols=4,
         borderaxespad=0.1,
+        markerscale=1.3,
         handlelength=1,
         handletextpad=0.4,
         columnspacing=0.9,
@@ -82,7 +83,7 @@ def _legend_above(axes: Axes, handles: list[object] | None = None) -> None:
 
 
 def _name_bars(axes: Axes, names: list[object]) -> None:
-    axes.set_yticks(range(len(names)), [plain(name, 20) for name in names])
+    axes.set_yticks(range(len(names)), [plain(name, 26) for name in names])
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0, labelcolor=INK)
 
@@ -117,9 +118,10 @@ def _atlas(evidence: "Evidence", label: str, axes: Axes) -> None:
     atlas = evidence.atlas
     if atlas.mixing.max() > _MIXED:
         axes.contourf(*atlas.axes, atlas.mixing, [_MIXED, 2], colors=[_REGION], alpha=0.55)
+    x, y = atlas.points.T
     size = 14 if len(atlas.rare) < 600 else 7
     sides = [
-        axes.scatter(*atlas.points[side].T, size, colour, label=name, alpha=alpha, linewidths=0)
+        axes.scatter(x[side], y[side], size, colour, label=name, alpha=alpha, linewidths=0)
         for side, colour, name, alpha in [
             (~atlas.rare, BLUE, "others", 0.45),
             (atlas.rare, ORANGE, label, 0.9),

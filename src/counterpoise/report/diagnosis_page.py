@@ -36,7 +36,7 @@ def _tiles(diagnosis: "Diagnosis") -> list[tuple[str, str, str]]:
     code = evidence.focus if evidence else int(overlap.counts.argmin())
     rows, label = int(overlap.counts[code]), printable(diagnosis.labels[code], 24)
     tiles = [
-        (f"{rows:,}", f"Rows of {label}", f"{percent(rows / diagnosis.rows)} of the table"),
+        (f"{rows:,}", f"Rows of '{label}'", f"{percent(rows / diagnosis.rows)} of the table"),
         (
             number(overlap.imr_aug, 2),
             "Overlap (ImR_aug)",
