@@ -135,6 +135,12 @@ def test_smotenc_needs_both_kinds_of_column(features, message):
         SMOTENC(features).fit_resample(*clouds())
 
 
+def test_smotenc_keeps_every_level_when_the_numbers_are_constant():
+    X = pd.DataFrame({"x": 0.0, "level": np.resize(list("abc"), 600)})
+    X_new, _ = SMOTENC("auto", random_state=0).fit_resample(X, np.arange(600) < 90)
+    assert_allclose(X_new["level"][600:].value_counts(normalize=True), [1 / 3] * 3, atol=0.08)
+
+
 def test_encoders_and_searches_are_described_once_fitted():
     X, y = mixed_frame()
     sampler = SMOTENC(["small"], categorical_encoder=OneHotEncoder(sparse_output=False))

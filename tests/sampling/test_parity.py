@@ -96,7 +96,7 @@ def test_smotenc_with_votes_that_cannot_tie(sizes):
 @sizes
 def test_smoten_with_votes_that_cannot_tie(sizes):
     X, y = clouds(sizes, width=25, apart=0.4, seed=5)
-    X = np.where(X > np.random.default_rng(0).random(25), "on", "off").astype(object)
+    X = np.where(np.random.default_rng(0).random(25) < X, "on", "off").astype(object)
     ours, theirs = (sampler.fit_resample(X, y)[0] for sampler in both("SMOTEN", k_neighbors=4))
     assert_array_equal(ours, theirs)
 

@@ -1,4 +1,4 @@
-"""Tables on which resampling commonly goes wrong in silence, tried on every sampler they concern."""
+"""Tables on which resampling commonly goes wrong in silence, tried on every sampler."""
 
 import tracemalloc
 import warnings

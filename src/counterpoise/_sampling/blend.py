@@ -116,7 +116,7 @@ def _blend_long(start: Array, end: Array, gaps: Floats, low: Array, high: Array)
     """Integers that floats cannot hold. Unsigned differences wrap to the exact distance."""
 
     def distance(a: Array, b: Array) -> Array:
-        return np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)  # type: ignore[no-any-return]
+        return np.maximum(a, b).astype(np.uint64) - np.minimum(a, b).astype(np.uint64)
 
     gap = gaps[:, None]
     rising = (end > start) == (gap >= 0)
@@ -125,7 +125,8 @@ def _blend_long(start: Array, end: Array, gaps: Floats, low: Array, high: Array)
     wanted = np.minimum(np.ceil(np.abs(gap) * span - 0.5), np.nextafter(2.0**64, 0))
     step = np.minimum(wanted.astype(np.uint64), room)
     origin = start.astype(np.uint64)
-    return np.where(rising, origin + step, origin - step).astype(start.dtype)
+    values: Array = np.where(rising, origin + step, origin - step).astype(start.dtype)
+    return values
 
 
 def _given_writer(table: Array, recipes: Recipes) -> Writer:
@@ -152,4 +153,4 @@ def _rounded(values: Floats, dtype: np.dtype[np.generic]) -> Array:
         return values > 0.5
     limits = np.iinfo(dtype.name)
     highest = float(limits.max) if dtype.itemsize < 8 else np.nextafter(float(limits.max), 0)
-    return np.rint(values, dtype=np.float64).clip(limits.min, highest).astype(dtype)  # type: ignore[no-any-return]
+    return np.rint(values, dtype=np.float64).clip(limits.min, highest).astype(dtype)

@@ -41,7 +41,7 @@ def build_pandas(X: Any, kept: Rows, new: Sequence[Recipes], threads: int) -> An
 
 def build_objects(X: Array, kept: Rows, new: Sequence[Recipes]) -> Array:
     """For an array whose columns must be typed one by one."""
-    out = X[np.concatenate([kept, *(recipes.seeds for recipes in new)])]
+    out: Array = X[np.concatenate([kept, *(recipes.seeds for recipes in new)])]
     for j in range(X.shape[1]):
         column = pd.Series(X[:, j], dtype=None if X.dtype.kind in "mM" else object)
         parts = [recipes.for_column(j) for recipes in new]

@@ -121,11 +121,13 @@ class EstimatorSpace(Space):
 
     def count_classes(self, rows: Rows | None, k: int) -> Floats:
         found = self.codes[self.nearest(rows, k)[0]]
-        return np.column_stack([(found == c).sum(axis=1) for c in range(len(self.counts))]) * 1.0
+        totals = [(found == code).sum(axis=1) for code in range(len(self.counts))]
+        return np.column_stack(totals).astype(np.float64)
 
     def count_enemies(self, rows: Rows | None, k: int) -> Floats:
         own = self.codes if rows is None else self.codes[rows]
-        return k - self.count_classes(rows, k)[np.arange(len(own)), own]
+        friends: Floats = self.count_classes(rows, k)[np.arange(len(own)), own]
+        return k - friends
 
     def vote(self, rows: Rows | None, k: int | Ints, at_least: int | Ints) -> Floats:
         own = self.codes if rows is None else self.codes[rows]

@@ -11,7 +11,7 @@ from counterpoise._table.labels import Labels, to_labels
 def is_one_hot(y: Any) -> bool:
     if isinstance(y, list | tuple):
         return len(y) > 0 and np.ndim(y[0]) == 1 and len(y[0]) > 1
-    shape = getattr(y, "shape", ())
+    shape: tuple[int, ...] = getattr(y, "shape", ())
     return len(shape) == 2 and shape[1] > 1
 
 

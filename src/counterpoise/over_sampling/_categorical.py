@@ -127,8 +127,10 @@ class SMOTENC(_Voting):
 
     def _grow(self, space: Space, order: Order) -> Recipes:
         own = space.columns.take(order.rows)
-        typical = float(np.median(spread_of(own.numbers).deviation * space.geometry.weights))
-        self.median_std_[order.label] = typical
+        deviations = spread_of(own.numbers).deviation * space.geometry.weights
+        self.median_std_[order.label] = typical = float(np.median(deviations))
+        # At zero, rows tied on their numbers would all get the same voters, and so the same levels.
+        typical = typical or 1e-3 * deviations.min(where=deviations > 0, initial=1)
         geometry = replace(space.geometry, mismatch=typical**2)
         space = Space(space.columns, space.codes, n_jobs=space.threads, geometry=geometry)
         neighbors = self._friends(space, order)
