@@ -136,6 +136,11 @@ def test_a_gzip_bomb_is_refused_before_it_is_unpacked(save):
         read_table(save(bomb[:-9]))
 
 
+def test_an_endless_arff_line_is_refused(save):
+    with pytest.raises(ValueError, match="Line 10 .* 8 MiB"):
+        read_table(save(KEEL + "'" * (2**23 + 1)))
+
+
 def test_one_far_cell_does_not_fill_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1

@@ -74,6 +74,11 @@ def test_labels_keep_their_spelling(save, labels):
     assert load_dataset(save(labelled(labels * 3))).y.tolist() == labels * 3
 
 
+def test_a_dash_among_numbered_labels_is_no_label(save):
+    data = load_dataset(save(labelled([0, 1, "-", 0, 1])))
+    assert (data.y.tolist(), data.unlabelled) == ([0, 1, 0, 1], 1)
+
+
 def test_many_classes_are_taken_on_the_users_word(save):
     path = save(labelled(range(30)))
     assert load_dataset(path, target=2, categorical=2).y.nunique() == 30

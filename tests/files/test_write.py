@@ -17,6 +17,7 @@ from counterpoise._table.write import atomic_path, write_table
 @pytest.mark.parametrize("name", ["t.csv", "t.TSV", "t.csv.gz", "t.parquet", "t.xlsx"])
 def test_a_table_reads_back_the_same(customers, tmp_path, name):
     customers.loc[0, "city"] = 'The "Old" Town'
+    customers.loc[0, "income"] = 0.1 + 0.2  # Needs all 17 digits.
     write_table(customers, tmp_path / name)
     assert read_table(tmp_path / name).to_dict("list") == customers.to_dict("list")
     assert os.listdir(tmp_path) == [name]

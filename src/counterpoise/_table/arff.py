@@ -32,7 +32,7 @@ def is_arff(data: bytes) -> bool:
 def read_arff(file: str, data: bytes) -> Sheet:
     if not (mark := _DATA.search(data, 0, MAX_LINE_BYTES)):
         raise ValueError(
-            f"{file} has no @data line in its first {MAX_LINE_BYTES >> 20} MiB. It may be truncated."
+            f"{file} has no @data line in its first {MAX_LINE_BYTES >> 20} MiB. Is it truncated?"
         )
     lines = [line.strip() for line in data[: mark.start()].decode().split("\n")]
     attributes = [

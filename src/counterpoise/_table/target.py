@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from counterpoise._table.categories import are_integers, to_categories
-from counterpoise._table.cells import Spelling, distinct, looks_numeric
+from counterpoise._table.cells import NO_NUMBER, Spelling, among, distinct, looks_numeric, matches
 from counterpoise._table.roles import is_split
 from counterpoise._table.sheet import Key, Sheet, counted, fold, listed, quoted, suggest
 
@@ -33,7 +34,11 @@ def read_labels(
     sheet: Sheet, name: str, spelling: Spelling, *, guessed: bool, trusted: bool
 ) -> tuple[Any, list[str]]:
     """The labels, indexed by their rows in the sheet, and notes. `trusted` allows any number."""
-    values, remarks = to_categories(*distinct(sheet.columns[name]), spelling)
+    text, codes = distinct(sheet.columns[name])
+    numbered = matches(text, r"^-?\d+([.,]0+)?$")
+    if numbered.sum() > 1 and (numbered | among(text, NO_NUMBER - {"none"})).all():
+        spelling = replace(spelling, missing=spelling.missing | NO_NUMBER)
+    values, remarks = to_categories(text, codes, spelling)
     labels = pd.Series(values, name=name).dropna()
     classes = values.categories.tolist()
     trusted |= sheet.declared.get(name) == "category" and len(classes) <= _MOST_CLASSES["whole"]

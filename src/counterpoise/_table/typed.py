@@ -228,7 +228,7 @@ def _refuse_strays(
     claim = f"is {share:g}% {noun}" if share >= 50 else f"should hold {noun}"
     raise ValueError(
         f"Column {quoted(name)} {claim}, but {sheet.where(row)} holds {cell}. Fix the cell, or "
-        f"pass --missing {cell}; or, if these are categories, --categorical {quoted(name)}."
+        f"pass --missing {cell}. Or name the column in --categorical or --drop."
     )
 
 

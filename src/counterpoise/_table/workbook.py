@@ -27,10 +27,10 @@ def read_workbook(path: Path, wanted: str | None, header: int | None) -> Sheet:
             + suggest(wanted or "", book.sheet_names)
         )
     with _reading(path):
-        sizes = {name: _count_cells(book.get_sheet_by_name(name)) for name in names[1:] and names}
+        sizes = {name: _count_cells(book, name) for name in names[1:] and names}
         # A cover or a sheet of notes may come before the table.
         name = next((n for n in sizes if 4 * sizes[n] >= max(sizes.values())), names[0])
-        rows = _cells(book.get_sheet_by_name(name))
+        rows = _cells(book.get_sheet_by_name(name, load_merged_cells=True))
     width = max(map(len, rows), default=1) or 1
     records = ((place, [_spell(cell) for cell in row]) for place, row in enumerate(rows, 1))
     sheet = find_table(path.name, to_grid(records, width), header, "row")
@@ -87,7 +87,8 @@ def _extent(xml: bytes) -> tuple[int, int]:
     return rows, sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
 
 
-def _count_cells(sheet: Any) -> int:
+def _count_cells(book: Any, name: str) -> int:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return int(sheet.height * sheet.width)
 
 

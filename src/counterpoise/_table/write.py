@@ -176,6 +176,13 @@ def _write_workbook(table: Any, path: Path) -> None:
     path.write_bytes(archive.getbuffer())
 
 
+class _Exact(float):
+    """xlsxwriter formats 16 digits, one fewer than a float may need."""
+
+    def __format__(self, _: str) -> str:
+        return float.__repr__(self).removesuffix(".0")
+
+
 def _fill_sheet(book: Any, sheet: Any, table: Any) -> None:
     day, moment = (book.add_format({"num_format": f"yyyy-mm-dd{t}"}) for t in ("", " hh:mm:ss"))
     batches = ([column.to_pylist() for column in b.columns] for b in table.to_batches(2**12))
@@ -187,7 +194,7 @@ def _fill_sheet(book: Any, sheet: Any, table: Any) -> None:
             if isinstance(value, bool):
                 sheet.write_boolean(row, column, value)
             elif _fits_number_cell(value):
-                sheet.write_number(row, column, value)
+                sheet.write_number(row, column, _Exact(value))
             elif _fits_date_cell(value):
                 timed = isinstance(value, datetime) and value.time() != time()
                 sheet.write_datetime(row, column, value, moment if timed else day)
