@@ -81,6 +81,19 @@ def test_repeats_in_a_table_of_few_values_are_learnt_from():
     assert ranks.auc(best_learner(sample).scores, sample.rare) == 1
 
 
+def test_sparse_dummies_are_learnt_from_though_they_repeat():
+    levels = np.random.default_rng(0).integers(0, 20, 400)
+    sample = sample_of(csr_array(np.eye(20)[levels]), (levels < 4).astype(int))
+    assert best_learner(sample).auc.value == 1
+
+
+def test_a_coarse_score_is_not_marked_down_by_the_folds():
+    X, y = gaussians(160, 30)
+    flag = X[["c0"]] > 0
+    expected = roc_auc_score(y, flag)
+    assert best_learner(sample_of(flag, y)).auc.value == pytest.approx(expected)
+
+
 @compiled
 def test_columns_rank_under_their_own_names_even_if_useless_alone():
     X, _ = gaussians(1500, 1, 4, shift=0)

@@ -64,7 +64,7 @@ def test_a_quick_page_does_not_vouch_for_what_it_did_not_check():
     [
         ((0.97, 0.9, 1), (0, 0, 0), 12, "Easy"),
         ((0.6, 0.45, 0.75), (0, 0, 0), 12, "No clear signal"),
-        ((0.7, 0.6, 0.8), (0, -0.01, 0.01), 12, "Hard: the classes overlap"),
+        ((0.7, 0.6, 0.8), (0, -0.01, 0.01), 12, "Hard: the classes overlap, and rare rows"),
         ((0.85, 0.8, 0.9), (0.03, 0.02, 0.04), 12, "Moderate: more rare rows"),
         ((0.85, 0.8, 0.9), (0.03, 0.02, 0.04), 10, "Moderate: the model was still learning"),
     ],

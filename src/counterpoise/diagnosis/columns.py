@@ -35,15 +35,18 @@ def rank_columns(sample: Sample, space: Space, k: int) -> list[ColumnEffect]:
 
 def aucs_alone(sample: Sample) -> list[Estimate]:
     """Each shortlisted column's AUC: by its order, or by the held-out rate in its bins."""
-    rare, found = sample.rare, []
+    rare, folds, found = sample.rare, sample.folds, []
+
+    def by_bins(bins: Ints) -> Estimate:
+        return auc_interval(_held_out_rates(bins, rare, folds), rare, folds)
+
     for cells in sample.shortlist.numbers.T:
         ranks = quantiles(cells)
+        by_order = auc_interval(ranks if auc(ranks, rare) >= 0.5 else -ranks, rare)
         bins = np.where(np.isnan(cells), _BINS, ranks * _BINS).astype(np.intp)
-        options = _held_out_rates(bins, rare, sample.folds), ranks, -ranks
-        found.append(max(options, key=lambda scores: auc(scores, rare)))
-    for codes in sample.shortlist.codes.T:
-        found.append(_held_out_rates(np.unique(codes, return_inverse=True)[1], rare, sample.folds))
-    return [auc_interval(scores, rare) for scores in found]
+        found.append(max(by_order, by_bins(bins)))
+    categories = sample.shortlist.codes.T
+    return found + [by_bins(np.unique(codes, return_inverse=True)[1]) for codes in categories]
 
 
 def quantiles(cells: Floats) -> Floats:

@@ -12,6 +12,8 @@ from counterpoise.diagnosis.ranks import Estimate, auc_gain, placements
 if TYPE_CHECKING:
     from counterpoise.diagnosis.models import Learner
 
+WORTHWHILE = 0.015
+"""The AUC that a doubling must add to be worth the rows."""
 _SHARES = (1 / 4, 1 / 2)
 _ENOUGH_HELD_OUT = 400
 """Folds are added until they hold this many rare rows: more would cost fits and settle little."""
@@ -30,7 +32,9 @@ class Curve:
     def rising(self) -> bool:
         """Whether the gain is clear, worth having, and not already over."""
         return (
-            self.gain.low > 0 and self.gain.value >= 0.015 and self.auc[-1] - self.auc[-2] >= 0.005
+            self.gain.low > 0
+            and self.gain.value >= WORTHWHILE
+            and self.auc[-1] - self.auc[-2] >= 0.005
         )
 
 
@@ -50,10 +54,10 @@ def learning_curve(learner: "Learner", thin_rare: bool) -> Curve:
             pool = np.roll(pool, round(len(pool) * (fold / n_folds + draw / n_draws)))
             scorer = learner.fit(np.append(fixed, pool[: ceil(share * len(pool))]))
             scores[held] = scorer(learner.matrix[held.nonzero()[0]])
-        return placements(scores[used], rare)
+        return placements(scores[used], rare, sample.folds[used])
 
     steps = [np.mean([placed_with(share, n) for n in range(n_draws)], axis=0) for share in _SHARES]
-    steps.append(placements(learner.scores[used], rare))
+    steps.append(placements(learner.scores[used], rare, sample.folds[used]))
     gain = Estimate(*(end / len(_SHARES) for end in auc_gain(steps[0], steps[-1], rare)))
     trained = thinned.sum() * (1 - 1 / sample.n_folds)
     rows = tuple(round(share * trained) for share in (*_SHARES, 1))

@@ -12,7 +12,7 @@ from counterpoise.diagnosis.atlas import Atlas, draw_atlas
 from counterpoise.diagnosis.columns import ColumnEffect, rank_columns
 from counterpoise.diagnosis.curves import Curve, learning_curve
 from counterpoise.diagnosis.leaks import Dominance, Missingness, find_dominance, find_missingness
-from counterpoise.diagnosis.ranks import Estimate, auc_interval, balanced_cutoff, share_below
+from counterpoise.diagnosis.ranks import Estimate, balanced_cutoff, share_below
 from counterpoise.diagnosis.sample import FEWEST_ROWS, draw_sample
 from counterpoise.overlap.measures import Overlap
 
@@ -84,7 +84,7 @@ def gather_evidence(
             for _ in range(4):
                 advance()
             return None
-        aucs = {code: auc_interval(one.scores, one.sample.rare) for code, one in learners.items()}
+        aucs = {code: learner.auc for code, learner in learners.items()}
         focus = min(aucs, key=lambda code: aucs[code].value)
         learner, sample = learners[focus], learners[focus].sample
         scores = _score_rows(space, learners, int(overlap.counts.argmax()), wanted)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from counterpoise.diagnosis.columns import ColumnEffect
-from counterpoise.diagnosis.ranks import auc, auc_interval
+from counterpoise.diagnosis.ranks import auc_interval
 from counterpoise.diagnosis.sample import Sample, column_names, missing_cells
 
 _NEAR_PERFECT = 0.97
@@ -41,7 +41,7 @@ def find_dominance(
     best = suspects[0].alone
     names = tuple(column.name for column in suspects)
     harmless = min(max(whole, best.value) - 0.05, best.value + 0.01)
-    without = auc(best_learner(sample, names, enough=harmless).scores, sample.rare)
+    without = best_learner(sample, names, enough=harmless).auc.value
     if without >= harmless:
         return None
     # Beside columns of pure noise any useful column stands out, which is no sign of a leak.
@@ -77,7 +77,7 @@ def find_missingness(sample: Sample) -> Missingness | None:
     for fold in range(sample.n_folds):
         held = sample.folds == fold
         scores[held] = fit_linear(flags[~held], rare[~held])(flags[held])
-    found = auc_interval(scores, rare)
+    found = auc_interval(scores, rare, sample.folds)
     if found.value < 0.6 or found.value - 0.5 < 1.75 * (found.value - found.low):
         return None
     shares = np.array([flags[rare].mean(axis=0), flags[~rare].mean(axis=0)])

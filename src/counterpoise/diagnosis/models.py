@@ -14,7 +14,7 @@ from counterpoise._compute import spans
 from counterpoise._table.columns import Columns
 from counterpoise._table.encode import Encoding, learn_encoding
 from counterpoise._types import Floats, Mask, Rows
-from counterpoise.diagnosis.ranks import auc
+from counterpoise.diagnosis.ranks import Estimate, auc_interval
 from counterpoise.diagnosis.sample import Sample, dense, most_telling
 
 Scorer = Callable[[Any], Floats]
@@ -72,6 +72,10 @@ class Learner(ABC):
             held = (self.sample.folds == fold).nonzero()[0]
             scores[held] = scorer(self.matrix[held])
         return scores
+
+    @cached_property
+    def auc(self) -> Estimate:
+        return auc_interval(self.scores, self.sample.rare, self.sample.folds)
 
     def score_others(self, columns: Columns, rows: Rows) -> Floats:
         """Scores for rows outside the sample."""
@@ -146,5 +150,5 @@ def fit_linear(matrix: Any, rare: Mask) -> Scorer:
 def best_learner(sample: Sample, without: Collection[str] = (), enough: float = 0.995) -> Learner:
     """The model with the higher held-out AUC. No tree is grown if a line reaches `enough`."""
     linear, boosting = Linear(sample, without), Boosting(sample, without)
-    reached = auc(linear.scores, sample.rare)
-    return linear if reached >= enough or reached >= auc(boosting.scores, sample.rare) else boosting
+    reached = linear.auc.value
+    return linear if reached >= enough or reached >= boosting.auc.value else boosting

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterpoise._types import Floats, Mask
+from counterpoise._types import Floats, Ints, Mask
 
 Z = 1.96
 
@@ -25,14 +25,17 @@ def share_below(values: Floats, others: Floats) -> Floats:
     )
 
 
-def placements(scores: Floats, rare: Mask) -> Floats:
+def placements(scores: Floats, rare: Mask, folds: Ints | None = None) -> Floats:
     """For each row, the share of the other side that it is rightly ordered against.
 
-    Their mean on either side is the AUC (DeLong, DeLong and Clarke-Pearson, 1988).
+    Their mean on either side is the AUC (DeLong, DeLong and Clarke-Pearson, 1988). Rows meet only
+    within their fold: between the scores of different models, ties break against the truth.
     """
     placed = np.empty(len(scores))
-    placed[rare] = share_below(scores[rare], scores[~rare])
-    placed[~rare] = 1 - share_below(scores[~rare], scores[rare])
+    for held in [np.True_] if folds is None else [folds == n for n in range(folds.max() + 1)]:
+        ones, others = scores[held & rare], scores[held & ~rare]
+        placed[held & rare] = share_below(ones, others)
+        placed[held & ~rare] = 1 - share_below(others, ones)
     return placed
 
 
@@ -40,9 +43,9 @@ def auc(scores: Floats, rare: Mask) -> float:
     return float(share_below(scores[rare], scores[~rare]).mean())
 
 
-def auc_interval(scores: Floats, rare: Mask) -> Estimate:
+def auc_interval(scores: Floats, rare: Mask, folds: Ints | None = None) -> Estimate:
     """Wilson's interval at DeLong's variance, so that a perfect score on few rows stays unsure."""
-    placed = placements(scores, rare)
+    placed = placements(scores, rare, folds)
     value, variance = float(placed[rare].mean()), _variance(placed, rare)
     trials = value * (1 - value) / variance if variance > 0 else min(rare.sum(), (~rare).sum())
     pull = Z**2 / trials

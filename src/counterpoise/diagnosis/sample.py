@@ -54,7 +54,7 @@ def draw_sample(space: Space, rare: Rows, common: Rows, seed: int) -> Sample | N
     rows = np.concatenate(sides)
     is_rare = np.arange(len(rows)) < len(sides[0])
     columns = space.columns.take(rows)
-    groups = _copies(space.fingerprints[rows], columns)
+    groups = _copies(space.fingerprints[rows], columns, is_rare)
     if min(len(np.unique(groups[side])) for side in (is_rare, ~is_rare)) < FEWEST_ROWS:
         return None
     # A group goes by its first row, so dealing them in order spreads the rare ones evenly.
@@ -108,14 +108,15 @@ def _draw(space: Space, rows: Rows, most: int, rng: np.random.Generator) -> Rows
     return by_value[rng.choice(len(rows), min(most, len(rows)), replace=False)]
 
 
-def _copies(fingerprints: Array, columns: Columns) -> Rows:
+def _copies(fingerprints: Array, columns: Columns, rare: Mask) -> Rows:
     """For each row, the first row that it is a copy of.
 
-    A copy in the training folds would give its twin's label away. But where every column takes
-    few values, new rows will repeat old ones too, and keeping them apart would be the error.
+    A copy in the training folds would give its twin's label away. But where most rows repeat
+    and every column takes few values, new rows will repeat too, and to hide them would be wrong.
     """
     _, first, places = np.unique(fingerprints, return_index=True, return_inverse=True)
-    if len(first) == len(places) or columns.is_sparse:
+    if 2 * len(np.unique(places[~rare])) > (~rare).sum():
         return first[places]
-    measured = any(len(np.unique(cells)) > _MEASURED_FROM for cells in columns.numbers.T)
+    numbers = [columns.numbers.data] if columns.is_sparse else columns.numbers.T
+    measured = any(len(np.unique(cells)) > _MEASURED_FROM for cells in numbers)
     return first[places] if measured else np.arange(len(places))

@@ -65,16 +65,19 @@ def prepare(X: Any, y: Any, categorical: Iterable[Any] | None) -> tuple[Columns,
 
 
 def class_labels(y: Any, n_rows: int) -> Labels:
-    """Labels, refusing a count or an id that only looks like very many classes."""
     labels = to_labels(y, n_rows)
-    n_classes = len(labels.classes)
+    check_class_count(len(labels.classes), n_rows)
+    return labels
+
+
+def check_class_count(n_classes: int, n_rows: int) -> None:
+    """Refuse a count or an id that only looks like very many classes."""
     if n_classes > MOST_CLASSES or (n_classes > 20 and 5 * n_classes > n_rows):
         raise ValueError(
             f"The target has {n_classes:,} distinct values in {n_rows:,} rows, so it looks "
             "continuous, or like an id. Cut it into classes first, for example y > threshold. "
             f"At most {MOST_CLASSES:,} classes can be diagnosed."
         )
-    return labels
 
 
 def _as_frame(X: Any) -> Any:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from counterpoise._table.sheet import listed, quoted
+from counterpoise.diagnosis.checks import FEW_ROWS
+from counterpoise.diagnosis.curves import WORTHWHILE
 from counterpoise.diagnosis.evidence import Evidence
 from counterpoise.diagnosis.ranks import Estimate
 from counterpoise.diagnosis.sample import FEWEST_ROWS
@@ -75,7 +77,8 @@ def _difficulty(auc: Estimate) -> str:
 def _cause(evidence: Evidence, rare_rows: int) -> str:
     if evidence.rare_curve.rising:
         return "few-rare-rows" if evidence.sampled[0] == rare_rows else "sample-size"
-    return "overlap" if evidence.rare_curve.gain.high < 0.02 or rare_rows >= 200 else "unclear"
+    flat = evidence.rare_curve.gain.high < WORTHWHILE or rare_rows >= 200
+    return "overlap" if flat and rare_rows >= FEW_ROWS else "unclear"
 
 
 def _without_model(diagnosis: "Diagnosis") -> Verdict:
