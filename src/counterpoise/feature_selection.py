@@ -28,20 +28,22 @@ __all__ = ["OverlapSelector"]
 class OverlapSelector(SelectorMixin, BaseEstimator):
     """Keep the columns in which the classes overlap least, and add ratios or differences.
 
-    Columns are added one at a time, each the one that lowers the overlap most. The selector
-    learns from the labels, so put it in a pipeline, where it is fitted inside each fold.
+    It starts from the columns that clearly differ between the classes, then adds and drops one
+    at a time while that lowers the overlap. It learns from the labels, so put it in a pipeline,
+    where it is fitted inside each fold.
 
     Parameters
     ----------
     n_features_to_select : int, optional
-        How many columns to give, constructed ones included. By default, as many as help.
+        How many columns to give, constructed ones included. They are then added one at a time,
+        from none. By default, as many as help.
     measure : {"soft", "imr_aug", "imr", "r_aug", "r"}, default="soft"
         What to minimise. "soft" is the enemies' share of a row's neighbours, with the classes
         weighted equally. The others count whole rows, so noise sways them more easily.
     k : int, optional
-        Neighbours: by default 30 for "soft" and 7 for the others, and at most half the rows.
-    tol : float, default=0.0
-        Without `n_features_to_select`, stop when no column lowers the overlap by more than this.
+        Neighbours: by default 15 for "soft" and 7 for the others, and at most half the rows.
+    tol : float, default=0.01
+        Without `n_features_to_select`, adding or dropping must lower the overlap by more than this.
     construct : list of {"ratio", "difference"}, default=()
         Also try these on pairs of the 20 best number columns. A divisor must have one sign.
     scale : {"standard", "minmax", "robust"} or None, default="standard"
@@ -57,8 +59,8 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
         The input columns that are kept.
     constructed_ : list
         The new columns, which follow the kept ones in the output.
-    path_ : dict
-        Each chosen column's name, in the order chosen, and the overlap once it was added.
+    overlap_ : float
+        The measure on the chosen columns.
 
     References
     ----------
@@ -73,7 +75,7 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
     >>> y = X["debt"] > 2 * X["income"]
     >>> OverlapSelector().fit(X, y).get_feature_names_out().tolist()
     ['debt', 'income']
-    >>> OverlapSelector(1, construct=["ratio"]).fit_transform(X, y).columns.tolist()
+    >>> OverlapSelector(construct=["ratio"]).fit_transform(X, y).columns.tolist()
     ['debt / income']
     """
 
@@ -85,7 +87,7 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
         *,
         measure: str = "soft",
         k: int | None = None,
-        tol: float = 0.0,
+        tol: float = 0.01,
         construct: Sequence[str] = (),
         scale: str | None = "standard",
         max_rows: int | None = 3000,
@@ -115,18 +117,17 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
         if self.max_rows is not None and len(columns) > self.max_rows:
             rows = sample_rows(Space(columns, labels.codes), self.max_rows)
             columns, labels = columns.take(rows), to_labels(labels.codes[rows])
-        k = min(self.k or (30 if self.measure == "soft" else 7), len(columns) // 2)
+        k = min(self.k or (15 if self.measure == "soft" else 7), len(columns) // 2)
         search = Search(columns, labels, self.measure, k, self.scale, self.n_jobs)
-        chosen, overlaps = search.forward(kinds, self.n_features_to_select, self.tol)
+        if self.n_features_to_select is None:
+            chosen = search.all_that_help(kinds, self.tol)
+        else:
+            chosen = search.best_few(kinds, self.n_features_to_select)
 
         note_features(self, layout)
         self.constructed_ = [new for new in chosen if isinstance(new, Construction)]
         self.support_ = np.isin(range(layout.width), [j for j in chosen if isinstance(j, int)])
-        names = self._input_names(None)
-        self.path_ = {
-            names[feature] if isinstance(feature, int) else feature.name(names): overlap
-            for feature, overlap in zip(chosen, overlaps, strict=True)
-        }
+        self.overlap_ = search.overlap(chosen)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -149,22 +150,19 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         if self.constructed_:
             raise ValueError("Constructed columns cannot be undone. Fit with construct=().")
-        return super().inverse_transform(X)
+        return SelectorMixin.inverse_transform(self, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the kept columns, then names such as "debt / income"."""
-        names = list(super().get_feature_names_out(input_features))
-        given = self._input_names(input_features)
+        names = list(SelectorMixin.get_feature_names_out(self, input_features))
+        layout, given = self.layout_, input_features
+        given = [layout.name(j) for j in range(layout.width)] if given is None else list(given)
         for construction in self.constructed_:
             name = construction.name(given)
             while name in names or name in given:
                 name += "'"
             names.append(name)
         return np.array(names, dtype=object)
-
-    def _input_names(self, given: Any) -> list[str]:
-        layout = self.layout_
-        return [layout.name(j) for j in range(layout.width)] if given is None else list(given)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
@@ -184,7 +182,7 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
         return list(kinds)
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         tags.target_tags.required = True
         return tags

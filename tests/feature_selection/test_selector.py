@@ -4,15 +4,18 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
+from scipy.stats import chi2_contingency, kruskal
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
+from counterpoise._table.labels import to_labels
 from counterpoise.datasets import load_keel
 from counterpoise.feature_selection import OverlapSelector
-from counterpoise.overlap import imr_aug
+from counterpoise.overlap import _selection, imr_aug
+from counterpoise.overlap._association import category_p_value, number_p_value
 
 TEN_SETS = [
     "Glass0", "Glass6", "Ecoli1", "Ecoli3", "New-thyroid1",
@@ -41,7 +44,6 @@ def test_inside_the_folds_it_recovers_most_of_what_noise_costs_knn():
         spoilt = knn_auc(noisy, y)
         lost.append(knn_auc(X, y) - spoilt)
         regained.append(knn_auc(noisy, y, OverlapSelector(n_jobs=1)) - spoilt)
-    print(np.round([lost, regained], 3), sum(regained) / sum(lost))
     assert sum(regained) >= 0.8 * sum(lost) > 0
 
 
@@ -50,20 +52,38 @@ def test_it_passes_scikit_learns_checks():
     check_estimator(OverlapSelector(), on_skip=None)
 
 
-def test_the_path_holds_the_measure_of_the_columns_so_far(loans):
+def test_the_column_with_the_least_overlap_comes_first(loans):
     X, y = loans
-    path = OverlapSelector(2, measure="imr_aug").fit(X, y).path_
-    first, second = path
-    assert path[first] == min(imr_aug(X[[name]], y) for name in X)
-    assert path[second] == imr_aug(X[[first, second]], y, scale="standard")
+    selector = OverlapSelector(1, measure="imr_aug").fit(X, y)
+    assert selector.overlap_ == imr_aug(selector.transform(X), y)
+    assert selector.overlap_ == min(imr_aug(X[[name]], y) for name in X)
 
 
 def test_units_row_order_and_label_names_do_not_decide(loans):
     X, y = loans
-    path = OverlapSelector(k=9).fit(X, y).path_
+    first = OverlapSelector(k=9).fit(X, y)
     other = OverlapSelector(k=9).fit((X * [1e6, 1, 1e-3])[::-1], np.where(y, "a", "z")[::-1])
-    assert set(path) == {"debt", "income"}
-    assert other.path_ == pytest.approx(path)
+    assert first.support_.tolist() == other.support_.tolist() == [False, True, True]
+    assert other.overlap_ == pytest.approx(first.overlap_)
+
+
+def test_a_wide_table_is_screened_down_to_its_best_columns(loans, monkeypatch):
+    monkeypatch.setattr(_selection, "_MOST_CANDIDATES", 2)
+    X, y = loans
+    worst = max(X, key=lambda name: OverlapSelector(1, k=9).fit(X[[name]], y).overlap_)
+    assert worst not in OverlapSelector(2, k=9).fit(X, y).get_feature_names_out()
+
+
+def test_the_starting_tests_match_scipy_and_see_a_class_in_the_middle():
+    rng = np.random.default_rng(0)
+    y, values = np.arange(90) % 3, rng.integers(4, size=90)
+    expected = chi2_contingency(pd.crosstab(values, y)).pvalue
+    assert category_p_value(values, to_labels(y)) == pytest.approx(expected)
+    shifted = values + y / 2
+    expected = kruskal(*(shifted[y == code] for code in range(3))).pvalue / 0.8
+    assert number_p_value(shifted, to_labels(y)) == pytest.approx(expected)
+    line = np.linspace(-1, 1, 90)
+    assert number_p_value(line, to_labels(np.abs(line) < 0.3)) < 1e-4
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.from_pandas, pa.table, np.array, csr_array])
@@ -94,15 +114,15 @@ def test_a_divisor_never_holds_zero(loans):
     X, y = loans
     X.loc[100, "income"] = 0
     selector = OverlapSelector(1, k=9, construct=["ratio"]).fit(X, y)
-    assert list(selector.path_) == ["income / debt"]
+    assert selector.get_feature_names_out().tolist() == ["income / debt"]
     new = selector.transform(X.assign(debt=0.0))["income / debt"]
     np.testing.assert_allclose(new, X["income"] / X["debt"].min())
 
 
 def test_text_missing_cells_and_the_index_pass_through(loans):
     X, y = loans
-    X = X.assign(job=pd.Categorical(np.where(y, "a", None)), age=X["age"].mask(X["age"] > 7))
-    pd.testing.assert_frame_equal(OverlapSelector(k=9).fit_transform(X, y), X[["job"]])
+    X = X.assign(job=pd.Categorical(np.where(y, "a", None)), income=X["income"].mask(X["age"] > 8))
+    pd.testing.assert_frame_equal(OverlapSelector(k=9).fit_transform(X, y), X[["income", "job"]])
 
 
 def test_a_sampled_table_keeps_its_rare_class():

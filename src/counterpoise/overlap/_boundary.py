@@ -91,7 +91,8 @@ def sphere_centres(space: Space) -> Mask:
 
 def _radii(space: Space) -> Floats:
     """Mutual nearest enemies meet half way. Any other sphere grows to touch its nearest enemy's."""
-    enemy, gap = (column[:, 0] for column in space.nearest(None, 1, "enemies"))
+    enemies, gaps = space.nearest(None, 1, "enemies")
+    enemy, gap = enemies[:, 0], gaps[:, 0]
     radii = gap / 2
     known = enemy[enemy] == np.arange(len(space))
     waiting = (~known).nonzero()[0]

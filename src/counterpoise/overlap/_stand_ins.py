@@ -94,4 +94,5 @@ def _centred_indicators(codes: Ints) -> Floats:
 def _left_out(targets: Floats, residuals: Floats, slack: Floats) -> Floats:
     """Leave-one-out predictions. `slack` is one minus each row's leverage."""
     # The other rows' class shares lean against a row's own class, so they are taken off.
-    return targets - residuals / slack[:, None] + targets / (len(targets) - 1)
+    scores: Floats = targets - residuals / slack[:, None] + targets / (len(targets) - 1)
+    return scores

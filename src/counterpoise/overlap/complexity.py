@@ -87,7 +87,7 @@ class _Neighbourhoods:
         return self.space.nearest_distances(None, 1, "enemies")[:, 0]
 
     def _sum(self, values: Array) -> Floats:
-        return np.bincount(self.space.codes, values)
+        return np.bincount(self.space.codes, values).astype(np.float64)
 
     def _mean(self, values: Array) -> Measured:
         return float(values.mean()), self._sum(values) / self.space.counts

@@ -87,7 +87,7 @@ def _reading(study: "Study") -> list[str]:
         row = leads.loc[(measure, scale, score)]
         if math.isnan(row.lead):
             continue
-        interval = f" (95% interval for the lead: {row.low:+.3f} to {row.high:+.3f})"
+        interval = f" (95% interval for the lead: {row.low:+z.3f} to {row.high:+z.3f})"
         sentences.append(
             f"{_SCORES[score]}, {_SCALES[scale]} features: {name_of(measure)} "
             f"{'leads' if row.lead >= 0 else 'trails'} {name_of(row.baseline)} by "
@@ -129,7 +129,7 @@ def _side_by_side(table: Any, baseline: str, measure: str) -> Table:
                 columns.append([number(value, 1 if is_gain else 3) for value in table[column]])
         if not is_gain:
             header.append("p")
-            columns.append(["-" if math.isnan(p) else f"{p:.0e}" for p in table[f"{name}_p_value"]])
+            columns.append(["-" if math.isnan(p) else f"{p:.2g}" for p in table[f"{name}_p_value"]])
     note = "Pearson's r, with measures on unscaled features."
     if "paper_improvement" in table and measure == "imr":
         note += " The paper's printed means, -0.739 and -0.755, leave out KNN; these do not."

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from counterpoise.report.figures import BLUE, FAINT, INK, MUTED, ORANGE, Chart, plain
+from counterpoise.report.figures import BLUE, FAINT, INK, MUTED, ORANGE, Chart, plain, plot_charts
 
 if TYPE_CHECKING:
     from counterpoise.study import Study
@@ -22,6 +23,13 @@ _COLOURS = {"r": "#9fc3e6", "imr": BLUE, "r_aug": "#f3bd90", "imr_aug": ORANGE}
 
 def name_of(measure: str) -> str:
     return _NAMES.get(measure, measure)
+
+
+def plot_study(study: "Study") -> Figure:
+    figure = plot_charts([*paper_charts(study), *ranking_charts(study)])
+    for axes in figure.axes:  # Lifts each title above its legend.
+        axes.set_title(axes.get_title("left"), loc="left", pad=24, size=11, weight="bold")
+    return figure
 
 
 def paper_charts(study: "Study") -> list[Chart]:

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
+from sklearn import config_context  # type: ignore[attr-defined]
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
@@ -58,6 +58,10 @@ def score_fold(
 
     checks = config_context(assume_finite=trusted, skip_parameter_validation=trusted)
     with _one_quiet_thread(), checks:
+        if trusted:
+            # A forest sets up every warning filter afresh for each tree, so one filter is quicker.
+            warnings.resetwarnings()
+            warnings.simplefilter("ignore")
         return {name: _attempt(partial(score, model)) for name, model in classifiers.items()}
 
 

@@ -114,10 +114,9 @@ class Study:
 
     def plot(self) -> Any:
         """The report's figures, in one matplotlib figure."""
-        from counterpoise.report.figures import plot_charts
-        from counterpoise.report.study_figures import paper_charts, ranking_charts
+        from counterpoise.report.study_figures import plot_study
 
-        return plot_charts([*paper_charts(self), *ranking_charts(self)])
+        return plot_study(self)
 
     def __repr__(self) -> str:
         counts = len(self.datasets), self.scores["classifier"].nunique(), len(self.failures)
