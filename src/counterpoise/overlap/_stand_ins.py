@@ -88,7 +88,8 @@ def _dual_ridge(kernel: Floats, taught: Rows, codes: Ints) -> Floats:
 
 def _centred_indicators(codes: Ints) -> Floats:
     indicators: Floats = np.eye(codes.max() + 1)[codes]
-    return indicators - indicators.mean(axis=0)
+    indicators -= indicators.mean(axis=0)
+    return indicators
 
 
 def _left_out(targets: Floats, residuals: Floats, slack: Floats) -> Floats:
