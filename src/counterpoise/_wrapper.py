@@ -13,6 +13,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
+from counterpoise._dispatch import refuse_dask
 from counterpoise._sampling import Plan, Recipes
 from counterpoise._sampling.parameters import warn
 from counterpoise._sampling.plan import count_rows
@@ -104,6 +105,7 @@ def take_rows(X: Any, rows: Rows) -> Any:
 
 
 def _length(value: Any) -> int | None:
+    refuse_dask(value)
     if getattr(value, "shape", ()):
         return int(value.shape[0])
     return len(value) if isinstance(value, list | tuple) or hasattr(value, "to_pylist") else None

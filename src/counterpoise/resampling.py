@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import reduce
+from functools import partial, reduce
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from counterpoise._dispatch import names_many, on_dask
+from counterpoise._sampling import Plan
 from counterpoise._table.limits import check_shape
 from counterpoise._table.load import Dataset, load_dataset
 from counterpoise._table.sheet import FilePath, unique_names
@@ -142,43 +144,54 @@ def resample_file(
     {'No': 3, 'Yes': 3}
     """
     names = [_find_method(name) for name in re.split("[+,]", method)]
-    check_output(output, inputs=[path], table=True)
     shared = {"scale": scale, "random_state": seed, "n_jobs": n_jobs}
     samplers = _make_samplers(names, shared, parameters or {})
+    report = partial(Resampling, "+".join(names), str(output), scale, seed)
+    if names_many(path):
+        folder = on_dask("resampling")
+        return report(
+            *folder.resample_folder(path, output, samplers, strategy, provenance, reading)
+        )
+    check_output(output, inputs=[path], table=True)
     data = load_dataset(path, **reading)
-    if strategy != "auto":
-        samplers[0].set_params(sampling_strategy=_in_labels(strategy, data))
+    if isinstance(strategy, Mapping):
+        check_shape("The output", sum(strategy.values()), data.table.shape[1])
+    aim(samplers[0], strategy, data.y)
 
     plan = SamplerChain(samplers).plan(data.X, data.y)
     check_shape("The output", len(plan), data.table.shape[1])
-    X, y = _as_fine_as(plan.apply(data.X, n_jobs), data), plan.follow(data.y, n_jobs)
-    changed = differing(X, data.X.take(plan.sources))
-    origins = plan.provenance()
-    synthetic = reduce(np.logical_or, changed.values(), origins["neighbor"].to_numpy() >= 0)
-    before, after = (_overlap(*table, scale, n_jobs) for table in ((data.X, data.y), (X, y)))
-
     as_text = output_format(output) == "text"
-    table = spell_rows(data, X, plan.sources, changed, synthetic, as_text)
-    if provenance:
-        name = unique_names([*table.column_names, _PROVENANCE])[0][-1]
-        table = table.append_column(name, _describe_origins(origins, synthetic, data))
+    table, X, synthetic = carry_out(plan, data, provenance, as_text, n_jobs)
+    y = plan.follow(data.y, n_jobs)
+    before, after = (_overlap(*pair, scale, n_jobs) for pair in ((data.X, data.y), (X, y)))
     _write(table, output, data, as_text)
     kept = len(np.unique(plan.kept))
-    return Resampling(
-        "+".join(names),
-        str(output),
-        scale,
-        seed,
+    return report(
         data.y.value_counts().to_dict(),
         y.value_counts().reindex(data.y.value_counts().index, fill_value=0).to_dict(),
         before,
         after,
         kept,
         len(data.y) - kept,
-        len(y) - kept - int(synthetic.sum()),
-        int(synthetic.sum()),
+        len(y) - kept - synthetic,
+        synthetic,
         data.to_dict(),
     )
+
+
+def carry_out(
+    plan: Plan, data: Dataset, provenance: bool, as_text: bool, n_jobs: int | None
+) -> tuple[Any, Any, int]:
+    """The output in the file's own terms, its features, and how many of its rows are synthetic."""
+    X = _as_fine_as(plan.apply(data.X, n_jobs), data)
+    changed = differing(X, data.X.take(plan.sources)) if plan.new else {}
+    origins = plan.provenance()
+    synthetic = reduce(np.logical_or, changed.values(), origins["neighbor"].to_numpy() >= 0)
+    table = spell_rows(data, X, plan.sources, changed, synthetic, as_text)
+    if provenance:
+        name = unique_names([*table.column_names, _PROVENANCE])[0][-1]
+        table = table.append_column(name, _describe_origins(origins, synthetic, data))
+    return table, X, int(synthetic.sum())
 
 
 def _find_method(wanted: str) -> str:
@@ -213,12 +226,12 @@ def _make_samplers(
     return samplers
 
 
-def _in_labels(strategy: Any, data: Dataset) -> Any:
-    """A strategy whose classes were typed as text, with the labels themselves."""
-    if not isinstance(strategy, Mapping):
-        return strategy
-    check_shape("The output", sum(strategy.values()), data.table.shape[1])
-    return {find_label(data.y, label): count for label, count in strategy.items()}
+def aim(sampler: Any, strategy: Any, y: Any) -> None:
+    """Set a strategy whose classes may have been typed as text."""
+    if isinstance(strategy, Mapping):
+        strategy = {find_label(y, label): count for label, count in strategy.items()}
+    if strategy != "auto":
+        sampler.set_params(sampling_strategy=strategy)
 
 
 def _as_fine_as(X: Any, data: Dataset) -> Any:

@@ -62,7 +62,7 @@ def test_rare_classes_that_do_not_fit_are_refused_before_features_are_read(monke
     monkeypatch.setattr(partitions, "capacity", lambda: (1, 1000))
     X, y = split(partition(make_table("floats"), "even")[1])
     unreadable = X.map_partitions(lambda _: 1 / 0, meta=X._meta)
-    with pytest.raises(ValueError, match="rare classes do not fit a worker"):
+    with pytest.raises(ValueError, match="rare classes .* do not fit a worker"):
         measure_overlap(unreadable, y)
 
 

@@ -1,6 +1,7 @@
 """What a search structure must answer, and how the tree answers it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -61,27 +62,25 @@ class TreeIndex:
         self._spread(work, chosen, most_leaves=2**12)
 
     def gather(self, chosen: Mask | None, query: Query, receive: Receiver) -> None:
-        tree, k = self.tree, query.k
+        most_leaves = _TASK_PAIRS // (LANES * (query.k + 1))
+        self._spread(partial(self._gather, query, receive), chosen, most_leaves)
 
-        def work(leaves: Ints, masks: Array, room: int = 0) -> None:
-            rows = tree.rows[leaves].reshape(-1)[unpack(masks)]
-            packet = walk.new_packet(tree, k, room or len(rows) * (2 * k + 4))
-            radii = np.empty(0) if query.radii is None else query.radii[rows] * self.factor
-            inside = np.zeros(len(rows), np.int64)
-            size = walk.gather(
-                tree, packet, leaves, masks, query.target, query.same, query.sign, k, radii, inside
-            )
-            if size <= packet.pairs.shape[1]:
-                receive(rows, packet.pairs[0, :size], packet.pairs[1, :size], inside)
-            elif not room:
-                work(leaves, masks, max(8 * _TASK_PAIRS, tree.rows.size))
-            else:  # Vast ties: take fewer queries at a time, so that memory stays bounded.
-                for half in _halves(leaves, masks):
-                    work(*half, room)
-
-        self._spread(work, chosen, most_leaves=_TASK_PAIRS // (LANES * (k + 1)))
-        # It refers to itself, which would keep the tree alive until the next garbage collection.
-        work = None  # type: ignore[assignment]
+    def _gather(
+        self, query: Query, receive: Receiver, leaves: Ints, masks: Array, room: int = 0
+    ) -> None:
+        tree, (target, same, k, sign, _) = self.tree, query
+        rows = tree.rows[leaves].reshape(-1)[unpack(masks)]
+        packet = walk.new_packet(tree, k, room or len(rows) * (3 * k + 8))
+        radii = np.empty(0) if query.radii is None else query.radii[rows] * self.factor
+        inside = np.zeros(len(rows), np.int64)
+        size = walk.gather(tree, packet, leaves, masks, target, same, sign, k, radii, inside)
+        if size <= packet.pairs.shape[1]:
+            receive(rows, packet.pairs[0, :size], packet.pairs[1, :size], inside)
+        elif room < (most := max(4 * _TASK_PAIRS, tree.rows.size)):
+            self._gather(query, receive, leaves, masks, min(3 * size, most))
+        else:  # Vast ties: take fewer queries at a time, so that memory stays bounded.
+            for half in _halves(leaves, masks):
+                self._gather(query, receive, *half, room)
 
     def _spread(
         self, work: Callable[[Ints, Array], None], chosen: Mask | None, most_leaves: int

@@ -82,6 +82,11 @@ class Space:
         space.points = self.points
         return space
 
+    def stand_for(self, rows: Ints) -> None:
+        """Let each row count as so many identical rows. Call it before any query."""
+        leaders = find_twins(self.points, self.fingerprints, self.codes).leaders
+        self._twins = Twins(leaders, np.bincount(leaders, rows, len(self)).astype(np.int32))
+
     @property
     def leaders(self) -> Rows:
         """For each row, the row searched in its place: itself, or an identical one of its class."""

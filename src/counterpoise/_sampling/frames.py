@@ -15,6 +15,8 @@ from counterpoise._types import Array, Rows
 
 _THREADED_ROWS = 50_000
 
+_NEW = "new_"
+
 
 def build_pandas(X: Any, kept: Rows, new: Sequence[Recipes], threads: int) -> Any:
     """The output with the dtypes of `X`. Its index is left to `output_index`."""
@@ -100,14 +102,23 @@ def output_index(index: Any, kept: Rows, sources: Rows) -> Any:
         return pd.MultiIndex.from_arrays(arrays, names=index.names)
     all_kept = len(kept) == len(index) and (np.diff(kept) == 1).all()
     old = index if all_kept else index.take(kept)
-    return old.append(_fresh_labels(index, n_new)).rename(index.name)
+    return old.append(fresh_labels(index, n_new)).rename(index.name)
 
 
-def _fresh_labels(index: Any, count: int) -> Any:
-    if index.dtype.kind in "iuf" and pd.notna(top := index.max()) and abs(top) < 2**52:
-        return pd.RangeIndex(int(top) + 1, int(top) + 1 + count)
-    prefix = "new_"
-    texts = [label for label in index.astype(object) if isinstance(label, str)]
-    while any(text.startswith(prefix) for text in texts):
-        prefix += "new_"
-    return pd.Index([f"{prefix}{number}" for number in range(count)])
+def fresh_labels(index: Any, count: int, start: int = 0) -> Any:
+    """Labels `start` onwards of an endless run that `index` has none of."""
+    clashes = label_clashes(index)
+    if clashes.dtype.kind in "iuf" and len(clashes) and abs(top := clashes.max()) < 2**52:
+        return pd.RangeIndex(int(top) + 1 + start, int(top) + 1 + start + count)
+    prefix = _NEW
+    while any(str(label).startswith(prefix) for label in clashes):
+        prefix += _NEW
+    return pd.Index([f"{prefix}{number}" for number in range(start, start + count)])
+
+
+def label_clashes(index: Any) -> Any:
+    """The only labels that fresh ones could repeat: the highest number, or text like theirs."""
+    if index.dtype.kind in "iuf":
+        return pd.Index([index.max()] if len(index) else [], dtype=index.dtype).dropna()
+    texts = (label for label in index.astype(object) if isinstance(label, str))
+    return pd.Index([text for text in texts if text.startswith(_NEW)], dtype=object)

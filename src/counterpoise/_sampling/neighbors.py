@@ -49,7 +49,7 @@ def space_for(parameter: Any, space: Space) -> Space:
     """`space`, measured as a neighbours estimator asks. A plain count changes nothing."""
     if not hasattr(parameter, "kneighbors"):
         return space
-    metric = _known_metric(parameter)
+    metric = known_metric(parameter)
     if metric is None:
         return EstimatorSpace(space, parameter)
     if metric == space.geometry.metric:
@@ -58,7 +58,7 @@ def space_for(parameter: Any, space: Space) -> Space:
     return Space(space.columns, space.codes, n_jobs=space.threads, geometry=geometry)
 
 
-def _known_metric(estimator: Any) -> str | None:
+def known_metric(estimator: Any) -> str | None:
     """Our name for the metric, if the engine finds the very neighbours that `estimator` would."""
     from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils import Tags
 
+from counterpoise._dispatch import is_dask, on_dask
 from counterpoise._sampling.parameters import check_choice, check_seed
 from counterpoise._sampling.plan import Plan
 from counterpoise._sampling.strategy import resolve_strategy
@@ -75,14 +76,8 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _prepare(self, X: Any, y: Any) -> Labels:
         self._check_parameters()
-        n_rows, self.n_features_in_ = table_shape(X)
-        names = list(
-            getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ())
-        )
-        if names and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        n_rows, width = table_shape(X)
+        self._note_columns(X, width)
         labels = read_target(y, n_rows)
         self.sampling_strategy_ = self.sampling_strategy
         if self._sampling_type not in ("bypass", "ensemble"):
@@ -93,6 +88,16 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, metaclass=ABCMeta):
                 lambda: labels.classes[labels.codes],
             )
         return labels
+
+    def _note_columns(self, X: Any, width: int) -> None:
+        self.n_features_in_ = width
+        names = list(
+            getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ())
+        )
+        if names and all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(names, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
@@ -158,7 +163,7 @@ class Sampler(BaseSampler):
 
         Parameters
         ----------
-        X : array, sparse matrix, list of rows, or pandas, polars or Arrow table
+        X : array, sparse matrix, list of rows, or pandas, polars, Arrow or Dask table
             The features. They are not modified.
         y : array, list or series of labels, or one-hot rows
             The class of each row.
@@ -168,6 +173,9 @@ class Sampler(BaseSampler):
         X_resampled, y_resampled
             In the containers and dtypes given: kept rows in input order, then new rows.
         """
+        if is_dask(X):
+            lazy: tuple[Any, Any] = on_dask("sampling").resample(self, X, y)
+            return lazy
         plan, n_jobs = self.plan(X, y), getattr(self, "n_jobs", None)
         return plan.apply(X, n_jobs), plan.follow(y, n_jobs)
 
@@ -214,8 +222,8 @@ def table_shape(X: Any) -> tuple[int, int]:
     """Rows and columns of a table, without reading its cells."""
     if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
         raise TypeError(
-            f"A sampler needs the table in memory, but got a lazy {type(X).__name__}. Collect it "
-            "first, with .collect() or .compute(), or see counterpoise.distributed."
+            f"This needs the table in memory, but got a lazy {type(X).__name__}. Collect it first, "
+            "with .collect() or .compute(). Only fit_resample has a distributed form."
         )
     shape = X.shape if hasattr(X, "shape") or is_sparse(X) else np.asarray(X, dtype=object).shape
     if len(shape) != 2 or 0 in shape:

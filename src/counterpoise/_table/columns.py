@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from counterpoise._dispatch import refuse_dask
 from counterpoise._types import Array, Ints, Rows
 
 
@@ -79,6 +80,7 @@ def to_columns(
     """
     if isinstance(X, Columns):
         return X
+    refuse_dask(X)
     if is_sparse(X):
         columns = _from_sparse(X, categorical, like)
     else:

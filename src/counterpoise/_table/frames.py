@@ -7,6 +7,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from counterpoise._dispatch import refuse_dask
 from counterpoise._table.columns import (
     MISSING,
     UNSEEN,
@@ -28,11 +29,12 @@ def to_pandas(X: Any) -> Any:
         return X
     if isinstance(X, np.ndarray):
         return pd.DataFrame(X, copy=False)
+    refuse_dask(X)
     frame = nw.from_native(X)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(
             f"This method needs the table in memory, but got a lazy {type(X).__name__}. "
-            "Collect it first, with .collect() or .compute()."
+            "Collect it first, with .collect()."
         )
     return frame.to_pandas()
 

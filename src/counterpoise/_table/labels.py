@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from counterpoise._dispatch import refuse_dask
 from counterpoise._types import Array, Ints, Rows
 
 
@@ -29,6 +30,7 @@ def to_labels(y: Any, n_rows: int | None = None, *, min_classes: int = 2) -> Lab
     """Encode a list, array, series or one-column table, refusing what is not a class label."""
     if isinstance(y, Labels):
         return y
+    refuse_dask(y)
     if y is None:
         raise ValueError("This method requires y to be passed, but the target y is None.")
     # Text in a pandas series is hashed where it lies: turning it into objects costs far more.

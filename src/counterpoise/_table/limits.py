@@ -29,7 +29,7 @@ def check_shape(file: str, rows: int, columns: int, most: int | None = None) -> 
         raise ValueError(
             f"{file} spans {rows:,} rows of {columns:,} columns, and the limits are "
             f"{MAX_ROWS:,} rows and {most:,} cells. "
-            "Save a sample of its rows, or load it yourself and use the Python functions."
+            "To work on it in pieces, name its folder, or save a sample of its rows."
         )
 
 

@@ -79,13 +79,23 @@ def load_dataset(
     **layout: Any,
 ) -> Dataset:
     """Read a labelled file. The options are those of `read_table`, `target` and `positive`."""
-    sheet = open_sheet(path, **layout)
+    sheet, spelling = open_sheet(path, **layout), Spelling.of(missing, decimal, dates)
+    return to_dataset(sheet, spelling, target, positive, drop, categorical)
+
+
+def to_dataset(
+    sheet: Sheet,
+    spelling: Spelling,
+    target: Key | None,
+    positive: Any,
+    drop: Key | Iterable[Key],
+    categorical: Key | Iterable[Key],
+) -> Dataset:
     if len(sheet.columns) == 1:
         raise ValueError(
             f"{sheet.file} has only one column, {listed(sheet.columns)}. Name the character "
             "between its fields with --separator, or remove the quotes around whole lines."
         )
-    spelling = Spelling.of(missing, decimal, dates)
     dropped, declared = sheet.find_all(drop), sheet.find_all(categorical)
     name, guessed = choose_target(sheet, target, dropped)
     y, label_notes = read_labels(sheet, name, spelling, guessed=guessed, trusted=name in declared)
@@ -102,7 +112,7 @@ def load_dataset(
         raise ValueError(
             " ".join([f"{sheet.file} has no feature beside {quoted(name)}.", *roles.notes()])
         )
-    _refuse_infinities(X, sheet)
+    refuse_infinities(X, sheet)
     notes += [*merged, *type_notes, *roles.notes()]
     if dropped:
         notes.append(f"Dropped: {listed(dropped)}.")
@@ -137,7 +147,7 @@ def load_like(path: FilePath, like: Dataset, **layout: Any) -> Dataset:
     known = {name: like.kinds[name] for name in like.X.columns}
     table, kinds, notes = type_columns(sheet, names, like.spelling, categorical=ids, like=known)
     X = table[list(like.X.columns)]
-    _refuse_infinities(X, sheet)
+    refuse_infinities(X, sheet)
     return replace(
         like,
         X=X,
@@ -167,7 +177,7 @@ def _name_like(sheet: Sheet, like: Dataset) -> Sheet:
     return replace(sheet, columns=dict(zip(names, sheet.columns.values(), strict=True)))
 
 
-def _refuse_infinities(X: Any, sheet: Sheet) -> None:
+def refuse_infinities(X: Any, sheet: Sheet) -> None:
     for name, column in X.items():
         if column.dtype.kind == "f" and (infinite := np.isinf(column.to_numpy())).any():
             row = int(infinite.argmax())

@@ -1,5 +1,7 @@
 """Parquet files, whose columns come typed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +13,39 @@ from counterpoise._table.limits import ALWAYS_UNPACKED, MAX_RATIO, check_bytes, 
 from counterpoise._table.sheet import Sheet, listed, unique_names
 
 
-def read_parquet(path: Path) -> Sheet:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with path.open("rb") as file:
-            table, declared, notes = _read(path, file)
+            yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise damaged(path, "Parquet file", error) from error
+
+
+def row_group_runs(path: Path, cells: int) -> list[range]:
+    """The file's row groups in runs of about so many cells, or of one group where that is more."""
+    with _opened(path) as file:
+        facts = pq.read_metadata(file)
+    runs, start, rows = [], 0, 0
+    for group in range(facts.num_row_groups):
+        size = facts.row_group(group).num_rows
+        if rows and (rows + size) * facts.num_columns > cells:
+            runs.append(range(start, group))
+            start, rows = group, 0
+        rows += size
+    return [*runs, range(start, facts.num_row_groups)] if rows else runs
+
+
+def read_parquet(path: Path, run: range | None = None) -> Sheet:
+    """The whole file, or one run of its row groups."""
+    with _opened(path) as file:
+        table, declared, notes, skipped = _read(path, file, run)
     names, renamed = unique_names(table.column_names)
     return Sheet(
         path.name,
         "Parquet",
         dict(zip(names, table.columns, strict=True)),
-        np.arange(1, len(table) + 1),
+        np.arange(skipped + 1, skipped + len(table) + 1),
         "row",
         (*notes, *renamed),
         header=names,
@@ -30,12 +53,13 @@ def read_parquet(path: Path) -> Sheet:
     )
 
 
-def _read(path: Path, file: Any) -> tuple[Any, list[bool], list[str]]:
+def _read(path: Path, file: Any, run: range | None) -> tuple[Any, list[bool], list[str], int]:
     plain = pq.ParquetFile(file)
     facts, schema = plain.metadata, plain.schema_arrow
-    groups = [facts.row_group(group) for group in range(facts.num_row_groups)]
-    rows = max(facts.num_rows, sum(group.num_rows for group in groups))
-    check_shape(path.name, rows, len(schema))
+    run = run or range(facts.num_row_groups)
+    groups = [facts.row_group(group) for group in run]
+    check_shape(path.name, sum(group.num_rows for group in groups), len(schema))
+    skipped = sum(facts.row_group(group).num_rows for group in range(run.start))
     room = max(ALWAYS_UNPACKED, MAX_RATIO * path.stat().st_size)
     check_bytes(path, sum(group.total_byte_size for group in groups), room)
 
@@ -45,11 +69,11 @@ def _read(path: Path, file: Any) -> tuple[Any, list[bool], list[str]]:
     names = list(dict.fromkeys(field.name for field in kept))
     declared = {field.name for field in kept if pa.types.is_dictionary(field.type)}
     packed = [name for name in names if name not in declared]
-    table = pq.ParquetFile(file, metadata=facts, read_dictionary=packed).read(names)
+    table = pq.ParquetFile(file, metadata=facts, read_dictionary=packed).read_row_groups(run, names)
     table.validate(full=True)
     notes = [f"Left out, for holding lists or bytes: {listed(unusable)}."] if unusable else []
     flags = [name in declared for name in table.column_names]
-    return table.unify_dictionaries().replace_schema_metadata(), flags, notes
+    return table.unify_dictionaries().replace_schema_metadata(), flags, notes, skipped
 
 
 def _is_flat(kind: Any) -> bool:

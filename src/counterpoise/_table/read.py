@@ -13,6 +13,7 @@ from counterpoise._table.limits import read_bytes
 from counterpoise._table.sheet import FilePath, Key, Sheet
 from counterpoise._table.typed import type_columns
 
+PARQUET_START = b"PAR1\x15"
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook",
     b"%PDF": "a PDF",
@@ -115,7 +116,7 @@ def open_sheet(
         cells = read_workbook(path, sheet, header)
     elif sheet is not None:
         raise ValueError(f"{path.name} is not a workbook, so it has no sheet {sheet!r}.")
-    elif start.startswith(b"PAR1\x15"):
+    elif start.startswith(PARQUET_START):
         from counterpoise._table.parquet import read_parquet
 
         cells = read_parquet(path)

@@ -9,7 +9,7 @@ import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -66,20 +66,46 @@ def atomic_path(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
     """Give a draft path with the same ending, which replaces `path` if the block succeeds."""
     check_output(path, inputs=inputs)
     final = Path(path).resolve()
-    draft = final.with_name(f".draft-{secrets.token_hex(6)}{Path(path).suffix}")
-    try:
+    with _drafting(path, lambda draft: draft.unlink(missing_ok=True)) as draft:
         draft.touch(exist_ok=False)
         if final.exists():
             shutil.copymode(final, draft)
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())  # Some file systems report a full disk only now.
+
+
+def check_output_folder(path: FilePath) -> None:
+    path = Path(path)
+    if not path.is_dir():
+        if path.exists():
+            raise ValueError(f"{path} is a file, but this output is a folder of Parquet files.")
+        check_output(path)
+    elif any(path.iterdir()):
+        raise ValueError(f"{path} is not empty, and is never overwritten. Name a new folder.")
+
+
+@contextmanager
+def atomic_folder(path: FilePath) -> Iterator[Path]:
+    """Give a draft folder, which becomes `path` if the block succeeds."""
+    check_output_folder(path)
+    with _drafting(path, lambda draft: shutil.rmtree(draft, ignore_errors=True)) as draft:
+        draft.mkdir()
+        yield draft
+
+
+@contextmanager
+def _drafting(path: FilePath, discard: Callable[[Path], None]) -> Iterator[Path]:
+    final = Path(path).resolve()
+    draft = final.with_name(f".draft-{secrets.token_hex(6)}{Path(path).suffix}")
+    try:
+        yield draft
         draft.replace(final)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else str(error)
         raise OSError(error.errno, f"{reason}, so nothing was written", str(path)) from error
     finally:
-        draft.unlink(missing_ok=True)
+        discard(draft)
 
 
 def write_table(

@@ -7,8 +7,19 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from counterpoise._dispatch import names_many, on_dask
 from counterpoise.cli.console import print_json, say
-from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Scale, Seed, to_scale
+from counterpoise.cli.options import (
+    AS_IT_IS,
+    Jobs,
+    Json,
+    Reading,
+    Scale,
+    Scheduler,
+    Seed,
+    to_scale,
+    working_on,
+)
 
 Flag = Annotated[bool, Parameter(show_default=False)]
 
@@ -27,6 +38,7 @@ def diagnose(
     metric: Literal["euclidean", "manhattan", "cosine"] = "euclidean",
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     reading: Reading = AS_IT_IS,
 ) -> None:
     """Tell how hard a table's rare class is to find, and why.
@@ -60,21 +72,27 @@ def diagnose(
     from counterpoise.diagnosis.task import examine
     from counterpoise.report import diagnosis_text
 
-    columns, labels, source = from_dataset(reading.load(file)) if file else demonstration()
     options = {"demo": demo, **asdict(reading), "quick": quick, "k": k, "scale": scale}
     command = _spell(file, options | {"metric": metric, "seed": seed})
-    diagnosis = examine(
-        columns,
-        labels,
-        replace(source, command=command),
-        quick=quick,
-        k=k,
-        scale=to_scale(scale),
-        metric=metric,
-        every_row=rows is not None,
-        seed=seed,
-        n_jobs=jobs,
-    )
+    in_pieces = file is not None and names_many(file)
+    with working_on(scheduler, jobs, file or Path("--demo")):
+        if in_pieces:
+            run = on_dask("diagnosis").examine
+            *table, source = on_dask("diagnosis").from_folder(file, asdict(reading))
+        else:
+            run = examine
+            *table, source = from_dataset(reading.load(file)) if file else demonstration()
+        diagnosis = run(
+            *table,
+            replace(source, command=command),
+            quick=quick,
+            k=k,
+            scale=to_scale(scale),
+            metric=metric,
+            every_row=rows is not None and not in_pieces,
+            seed=seed,
+            n_jobs=jobs,
+        )
     if rows:
         write_table(diagnosis.by_row, rows, inputs=inputs)
     if report:

@@ -3,6 +3,7 @@
 A command takes `reading: Reading = AS_IT_IS` and calls `reading.load(file)`.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -20,6 +21,10 @@ Jobs = Annotated[int | None, Parameter(help="Threads to use. By default, every c
 Scale = Annotated[
     Literal["standard", "minmax", "robust", "none"],
     Parameter(help="How columns are scaled before distances are measured."),
+]
+Scheduler = Annotated[
+    str | None,
+    Parameter(help="The address of a Dask scheduler to work on, or 'local' to start one here."),
 ]
 _Several = Annotated[tuple[str, ...], Parameter(show_default=False)]
 
@@ -57,6 +62,22 @@ class Reading:
 
 
 AS_IT_IS = Reading()
+
+
+def working_on(
+    scheduler: str | None, jobs: int | None, table: Path | None = None
+) -> AbstractContextManager[object]:
+    """The cluster that the user named, or a local one if `table` is a folder or a pattern."""
+    from counterpoise._dispatch import names_many, on_dask
+
+    in_pieces = table is not None and names_many(table)
+    if scheduler is None and not in_pieces:
+        return nullcontext()
+    if table is not None and not in_pieces:
+        raise ValueError(f"--scheduler needs a folder or a pattern, but {table} is one file.")
+    address = None if scheduler == "local" else scheduler
+    cluster: AbstractContextManager[object] = on_dask("clusters").cluster(address, n_jobs=jobs)
+    return cluster
 
 
 def to_scale(scale: str) -> str | None:

@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from counterpoise.cli.console import print_json
-from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Scale, Seed, to_scale
+from counterpoise.cli.options import (
+    AS_IT_IS,
+    Jobs,
+    Json,
+    Reading,
+    Scale,
+    Scheduler,
+    Seed,
+    to_scale,
+    working_on,
+)
 
 if TYPE_CHECKING:
     from counterpoise.resampling import Resampling
@@ -30,6 +40,7 @@ def resample(
     scale: Scale = "standard",
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     reading: Reading = AS_IT_IS,
 ) -> None:
@@ -57,18 +68,19 @@ def resample(
     """
     from counterpoise.resampling import resample_file
 
-    done = resample_file(
-        file,
-        output,
-        method=method,
-        strategy=_parse_strategy(strategy),
-        parameters={name: _parse_value(value) for name, value in _pairs(settings, "--set")},
-        scale=to_scale(scale),
-        seed=seed,
-        provenance=provenance,
-        n_jobs=jobs,
-        **asdict(reading),
-    )
+    with working_on(scheduler, jobs, file):
+        done = resample_file(
+            file,
+            output,
+            method=method,
+            strategy=_parse_strategy(strategy),
+            parameters={name: _parse_value(value) for name, value in _pairs(settings, "--set")},
+            scale=to_scale(scale),
+            seed=seed,
+            provenance=provenance,
+            n_jobs=jobs,
+            **asdict(reading),
+        )
     if as_json:
         print_json({**asdict(done), "reminder": _REMINDER})
     else:

@@ -10,7 +10,7 @@ from counterpoise.overlap.measures import Overlap
 
 KINDS = ("safe", "borderline", "rare", "outlier")
 NO_KIND = -1
-_KIND_K = 5
+KIND_K = 5
 _KIND_FROM = (2, 4, 5)
 """The enemies among five neighbours at which each kind after "safe" begins."""
 
@@ -41,8 +41,8 @@ class RowScores:
 
 @dataclass(frozen=True, eq=False)
 class Duplicates:
-    repeats: int
-    """Rows with the same features as an earlier row."""
+    repeats: int | None
+    """Rows with the same features as an earlier row. Not counted on Dask."""
     groups: int
     """Sets of identical rows that hold more than one label."""
     conflicting: Ints
@@ -71,11 +71,14 @@ def take_census(space: Space, overlap: Overlap, every_row: bool) -> tuple[Census
     if len(befriended := counted[space.counts[codes[counted]] > 1]):
         isolation[befriended] = space.nearest_distances(befriended, 1, "friends")[:, 0]
     scores = RowScores(np.arange(len(space)), codes, r, imr, kinds, enemies, isolation, conflicting)
-
-    typed = (kinds != NO_KIND).nonzero()[0]
-    by_kind = np.bincount(codes[typed] * len(KINDS) + kinds[typed], None, n_classes * len(KINDS))
     collisions = _find_collisions(space, scores, overlap.k)
-    return Census(by_kind.reshape(n_classes, -1), collisions, duplicates), scores
+    return Census(count_kinds(scores, n_classes), collisions, duplicates), scores
+
+
+def count_kinds(scores: RowScores, n_classes: int) -> Ints:
+    typed = (scores.kinds != NO_KIND).nonzero()[0]
+    cells = scores.codes[typed] * len(KINDS) + scores.kinds[typed]
+    return np.bincount(cells, None, n_classes * len(KINDS)).reshape(n_classes, -1)
 
 
 def kinds_of(enemies: Floats) -> Ints:
@@ -87,11 +90,11 @@ def _find_kinds(space: Space) -> Ints:
     kinds = np.full(len(space), NO_KIND, np.int8)
     minority = (space.codes != space.counts.argmax()).nonzero()[0]
     kinds[minority] = 0
-    k = min(_KIND_K, len(space) - 1)
+    k = min(KIND_K, len(space) - 1)
     # A vote clears most safe rows far more cheaply than a count would.
-    doubtful = minority[space.vote(minority, k, _KIND_FROM[0] if k == _KIND_K else 1) > 0]
+    doubtful = minority[space.vote(minority, k, _KIND_FROM[0] if k == KIND_K else 1) > 0]
     if len(doubtful):
-        kinds[doubtful] = kinds_of(space.count_enemies(doubtful, k) * (_KIND_K / k))
+        kinds[doubtful] = kinds_of(space.count_enemies(doubtful, k) * (KIND_K / k))
     return kinds
 
 

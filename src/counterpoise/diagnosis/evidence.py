@@ -62,7 +62,7 @@ def gather_evidence(
     """Model the classes, and score the `wanted` rows. None if no rare class has enough rows.
 
     `space` may be only part of the table that `overlap` measures. `pool` then marks the rows in it
-    that were drawn at random, and samples come from those alone.
+    that were drawn at random, and a class is set against those alone.
     """
     from threadpoolctl import threadpool_limits
 
@@ -76,7 +76,7 @@ def gather_evidence(
     with threadpool_limits(1, "openmp"):
         for code in minority:
             own = space.codes == code
-            sample = draw_sample(space, (pool & own).nonzero()[0], (pool & ~own).nonzero()[0], seed)
+            sample = draw_sample(space, own.nonzero()[0], (pool & ~own).nonzero()[0], seed)
             if sample:
                 learners[code] = best_learner(sample)
             advance()

@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 
 def from_dataset(dataset: "Dataset") -> tuple[Columns, Labels, Source]:
-    source = Source(
+    return to_columns(dataset.X), class_labels(dataset.y, len(dataset.X)), source_of(dataset)
+
+
+def source_of(dataset: "Dataset") -> Source:
+    return Source(
         name=dataset.sheet.file,
         target=dataset.target,
         notes=dataset.notes,
@@ -22,7 +26,6 @@ def from_dataset(dataset: "Dataset") -> tuple[Columns, Labels, Source]:
         roles=dataset.roles,
         file=dataset.to_dict(),
     )
-    return to_columns(dataset.X), class_labels(dataset.y, len(dataset.X)), source
 
 
 def demonstration() -> tuple[Columns, Labels, Source]:

@@ -1,7 +1,7 @@
 """Where the rows came from, and a table in memory made ready to diagnose."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -80,6 +80,16 @@ def check_class_count(n_classes: int, n_rows: int) -> None:
         )
 
 
+def settle_roles(found: Roles, declared: list[Any], width: int) -> Roles:
+    """A column that the user called a category is no id, and some column must remain."""
+    roles = replace(found, ids=tuple(name for name in found.ids if name not in declared))
+    if len(roles.aside) == width:
+        raise ValueError(
+            " ".join(["X has no column that could tell classes apart.", *roles.notes()])
+        )
+    return roles
+
+
 def _as_frame(X: Any) -> Any:
     if hasattr(X, "columns"):
         frame = to_pandas(X)
@@ -116,12 +126,7 @@ def _set_aside(frame: Any, categorical: Iterable[Any] | None) -> tuple[Any, Any,
     names = [str(name) for name in frame.columns]
     frame = frame.set_axis(names if len({*names}) == len(names) else unique_names(names)[0], axis=1)
     declared = list(frame.columns[places])
-    found = find_roles(frame)
-    roles = Roles(tuple(n for n in found.ids if n not in declared), found.constants, found.splits)
-    if len(roles.aside) == frame.shape[1]:
-        raise ValueError(
-            " ".join(["X has no column that could tell classes apart.", *roles.notes()])
-        )
+    roles = settle_roles(find_roles(frame), declared, frame.shape[1])
     if roles.aside:
         frame = frame.drop(columns=roles.aside)
     return frame, [name for name in declared if name in frame] or None, roles

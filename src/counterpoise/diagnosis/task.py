@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from counterpoise._dispatch import is_dask, on_dask
 from counterpoise._neighbors import Space
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
@@ -81,8 +82,11 @@ def diagnose(
     >>> diagnosis.by_column.index[0], [finding.code for finding in diagnosis.findings]
     ('bmi', ['few-rare-rows'])
     """
-    return examine(
-        *prepare(X, y, categorical),
+    ready, run = prepare, examine
+    if is_dask(X):
+        ready, run = on_dask("diagnosis").prepare, on_dask("diagnosis").examine
+    return run(
+        *ready(X, y, categorical),
         quick=quick,
         k=k,
         scale=scale,
@@ -98,8 +102,7 @@ def examine(
     metric: str, every_row: bool, seed: int, n_jobs: int | None,
 ) -> Diagnosis:  # fmt: skip
     """Diagnose a table whose rows and columns are already chosen and typed."""
-    if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"The seed must be a whole number of at least 0, not {seed!r}.")
+    check_seed(seed)
     space = Space(columns, labels.codes, scale=scale, metric=metric, n_jobs=n_jobs)
     overlap = overlap_in(space, labels, k, index=source.index)
     census, scores = take_census(space, overlap, every_row)
@@ -124,3 +127,8 @@ def examine(
     evidence, model_scores = modelled
     forecast = forecast_in(space)
     return replace(diagnosis, evidence=evidence, model_scores=model_scores, forecast=forecast)
+
+
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise ValueError(f"The seed must be a whole number of at least 0, not {seed!r}.")

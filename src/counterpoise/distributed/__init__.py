@@ -10,7 +10,6 @@ except ImportError as error:
         'This needs Dask. In the Counterpoise folder, run: pip install ".[dask]"'
     ) from error
 
-from counterpoise.distributed.cluster import cluster
-from counterpoise.distributed.overlap import measure_overlap
+from counterpoise.distributed.clusters import cluster
 
-__all__ = ["cluster", "measure_overlap"]
+__all__ = ["cluster"]

@@ -15,7 +15,7 @@ from counterpoise._neighbors.ties import Candidates
 from counterpoise._neighbors.walk import ANY_CLASS
 from counterpoise._progress import stage
 from counterpoise._types import Floats, Ints, Mask, Rows
-from counterpoise.distributed.cluster import capacity, share
+from counterpoise.distributed.clusters import capacity, share
 from counterpoise.distributed.table import Block, Reader, Table
 
 
@@ -80,10 +80,10 @@ def open_inquiry(space: Space, block: Block, rows: Rows, k: int, home: int) -> I
     return Inquiry(block.take(leaders), homes, pairs, block.positions[rows], asks)
 
 
-def rare_inquiry(table: Table, k: int) -> Inquiry:
-    """The rare rows, with their k nearest among themselves."""
-    rare = table.rare
-    return open_inquiry(table.reader.space(rare, None), rare, np.arange(len(rare.codes)), k, -1)
+def rare_inquiry(table: Table, k: int, chosen: Mask | None = None) -> Inquiry:
+    """The rare rows, or some of them, with their k nearest among all rare rows."""
+    rows = np.arange(len(table.rare.codes)) if chosen is None else chosen.nonzero()[0]
+    return open_inquiry(table.reader.space(table.rare, None), table.rare, rows, k, -1)
 
 
 def complete(

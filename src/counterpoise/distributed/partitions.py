@@ -1,7 +1,7 @@
 """A labelled Dask table as a list of partitions, and its classes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import dask
@@ -12,7 +12,7 @@ from counterpoise._dispatch import is_dask
 from counterpoise._table.frames import to_codes
 from counterpoise._table.labels import Labels, to_labels
 from counterpoise._types import Array, Ints
-from counterpoise.distributed.cluster import capacity, compute
+from counterpoise.distributed.clusters import capacity, compute
 
 LABEL = "__counterpoise_label__"
 MAX_CLASSES = 10_000
@@ -45,6 +45,10 @@ class Partitions:
         counts = np.bincount(names.codes, np.concatenate([labels.counts for labels in found]))
         return cls(parts, X.shape[1], names.classes, counts.astype(np.int64), unlabelled)
 
+    def without(self, names: list[Any]) -> "Partitions":
+        parts = [dask.delayed(_drop)(part, names) for part in self.parts] if names else self.parts
+        return replace(self, parts=parts, width=self.width - len(names))
+
     @property
     def majority(self) -> int:
         """The largest class. All others are rare."""
@@ -63,14 +67,16 @@ class Partitions:
         return compute(dask.delayed(task)(self.parts[i], int(i), *shared) for i in numbers)
 
     def check_rare_rows_fit(self) -> None:
-        rare = int(self.counts.sum() - self.counts.max())
-        needed, room = rare * (self.width + 2) * 8 * _WORKING_COPIES, capacity()[1]
+        what = f"The rare classes (all but {self.labels.name(self.majority)!r})"
+        self.check_fit(what, int(self.counts.sum() - self.counts.max()))
+
+    def check_fit(self, what: str, rows: int) -> None:
+        needed, room = rows * (self.width + 2) * 8 * _WORKING_COPIES, capacity()[1]
         if needed > room:
             raise ValueError(
-                f"The rare classes do not fit a worker: the {rare:,} rows outside class "
-                f"{self.labels.name(self.majority)!r} need about {needed / 2**20:,.0f} MiB in each "
-                f"task, and a task has {room / 2**20:,.0f} MiB. Give the workers more memory or "
-                "fewer threads, or work on a sample."
+                f"{what} do not fit a worker: their {rows:,} rows need about "
+                f"{needed / 2**20:,.0f} MiB in a task, which has {room / 2**20:,.0f} MiB. Give "
+                "the workers more memory or fewer threads, or work on a sample."
             )
 
 
@@ -106,6 +112,10 @@ def _pieces(collection: Any) -> list[Any]:
 
 def _split(frame: Any) -> tuple[Any, Any]:
     return frame.drop(columns=LABEL), frame[LABEL]
+
+
+def _drop(part: tuple[Any, Any], names: list[Any]) -> tuple[Any, Any]:
+    return part[0].drop(columns=names), part[1]
 
 
 def _join(X: Any, y: Any) -> tuple[Any, Any]:

@@ -12,9 +12,9 @@ from counterpoise._neighbors.spread import Spread, spread_of
 from counterpoise._table.columns import Columns, Layout, to_columns
 from counterpoise._table.frames import to_codes
 from counterpoise._types import Array, Ints, Mask, Rows
-from counterpoise.distributed.cluster import share
+from counterpoise.distributed.clusters import share
 from counterpoise.distributed.partitions import Partitions, codes_of
-from counterpoise.distributed.quartiles import quartile_ranges
+from counterpoise.distributed.ranks import quartile_ranges
 
 MAX_LEVELS = 1_000_000
 
@@ -52,10 +52,13 @@ class Reader:
     majority: int
     offsets: Ints
     """The position of each partition's first row, then the number of rows."""
+    labelled: Ints
+    """The same, counting only the rows that have a label."""
 
-    def block(self, part: tuple[Any, Any], number: int) -> Block:
-        X, y = part
-        positions = np.arange(self.offsets[number], self.offsets[number + 1])
+    def block(self, part: tuple[Any, Any], number: int, rows: Rows | None = None) -> Block:
+        """Some rows of a partition, by default all. There must be at least one."""
+        X, y = part if rows is None else (select(values, rows) for values in part)
+        positions = self.offsets[number] + (np.arange(len(y)) if rows is None else rows)
         return Block(to_columns(X, like=self.layout), codes_of(y, self.classes), positions)
 
     def majority_with(self, part: tuple[Any, Any], number: int, others: Block) -> Block:
@@ -73,23 +76,22 @@ class Table:
     reader: Reader
     counts: Ints
     """(partition, class)"""
-    spread: Spread
     rare: Block
-    rare_rows: Any
-    """The rare rows in the table's own container."""
 
     @property
     def with_majority(self) -> Ints:
         """The partitions that hold any majority row."""
         return self.counts[:, self.reader.majority].nonzero()[0]
 
-    def fetch(self, positions: Rows) -> tuple[Any, Any]:
-        """The features and labels at these ascending positions, in the table's own containers."""
-        offsets = self.reader.offsets
-        homes = np.unique(np.searchsorted(offsets, positions, side="right") - 1)
-        pieces = self.partitions.map(_fetch, share((positions, offsets)), only=homes)
-        X, y = zip(*pieces, strict=True)
-        return concatenate(X), concatenate(y)
+    def homes(self, positions: Rows) -> Ints:
+        """The partitions that hold these rows."""
+        return np.unique(np.searchsorted(self.reader.offsets, positions, side="right") - 1)
+
+    def fetch(self, positions: Rows) -> Block:
+        """The rows at these ascending positions."""
+        wanted = share((self.reader, positions))
+        pieces = self.partitions.map(_fetch, wanted, only=self.homes(positions))
+        return Block.stack([self.rare.take(positions[:0]), *pieces])
 
 
 class _Findings(NamedTuple):
@@ -123,15 +125,15 @@ def survey(
     ranges = quartile_ranges(partitions, layout, spread) if scale == "robust" else None
     geometry = Geometry.from_spread(len(layout.numeric), spread, ranges, scale, metric)
     offsets = np.cumsum([0, *(part.size for part in found)])
-    rare_rows = concatenate([part.rare_rows for part in found if len(part.rare)])
     rare = Block(
-        to_columns(rare_rows, like=layout),
+        to_columns(concatenate([part.rare_rows for part in found if len(part.rare)]), like=layout),
         np.concatenate([part.rare_codes for part in found]),
         np.concatenate([part.rare + start for part, start in zip(found, offsets, strict=False)]),
     )
-    reader = Reader(layout, geometry, partitions.classes, partitions.majority, offsets)
     counts = np.array([part.counts for part in found])
-    return Table(partitions, reader, counts, spread, rare, rare_rows)
+    labelled = np.append(0, counts.sum(axis=1).cumsum())
+    reader = Reader(layout, geometry, partitions.classes, partitions.majority, offsets, labelled)
+    return Table(partitions, reader, counts, rare)
 
 
 def select(values: Any, rows: Rows | Mask) -> Any:
@@ -180,10 +182,9 @@ def _check_levels(layout: Layout) -> Layout:
     return layout
 
 
-def _fetch(part: tuple[Any, Any], number: int, wanted: tuple[Rows, Ints]) -> tuple[Any, Any]:
-    positions, offsets = wanted
-    rows = local_rows(positions, offsets, number)
-    return select(part[0], rows), select(part[1], rows)
+def _fetch(part: tuple[Any, Any], number: int, wanted: tuple[Reader, Rows]) -> Block:
+    reader, positions = wanted
+    return reader.block(part, number, local_rows(positions, reader.offsets, number))
 
 
 def local_span(positions: Rows, offsets: Ints, number: int) -> slice:

@@ -12,7 +12,7 @@ import numpy as np
 
 from counterpoise._progress import stage
 from counterpoise._types import Mask
-from counterpoise.distributed.cluster import capacity, share
+from counterpoise.distributed.clusters import capacity, share
 from counterpoise.distributed.merge import Inquiry, complete, open_inquiry, rare_inquiry
 from counterpoise.distributed.table import Block, Reader, Table
 
@@ -20,12 +20,13 @@ _PAIR_BYTES = 200
 """What one known neighbour of one query costs during a merge, copies included."""
 
 
-def contested(table: Table, k: int, at_least: int, *, rare: bool = True) -> Iterator[Inquiry]:
+def contested(table: Table, k: int, at_least: int, depth: int | None = None) -> Iterator[Inquiry]:
     """The rare rows, and every majority row that may have `at_least` enemies among its k nearest.
 
-    They come in batches that fit a worker. Each row has its exact k nearest, or else enough of
-    them to prove that it has fewer enemies.
+    They come in batches that fit a worker. Each row has its exact `depth` nearest (by default k),
+    or else enough of them to prove that it has fewer enemies.
     """
+    depth = depth or k
 
     def settled(inquiry: Inquiry) -> Mask:
         safe = inquiry.tally([k]).at_least(at_least)[:, 0] == 0
@@ -34,10 +35,10 @@ def contested(table: Table, k: int, at_least: int, *, rare: bool = True) -> Iter
 
     slots, room = capacity()
     budget = min(room, 2**32) // 4 // (k * _PAIR_BYTES + 64 * table.partitions.width)
-    shared = share((table.reader, table.rare, k, at_least))
+    shared = share((table.reader, table.rare, k, at_least, depth))
     waiting, size = table.with_majority, 2 * slots
     advance = stage("Voting in each partition", len(waiting))
-    batch = [rare_inquiry(table, k)] if rare else []
+    batch = [rare_inquiry(table, depth)]
     while len(waiting):
         wave, waiting = waiting[:size], waiting[size:]
         found = table.partitions.map(_vote_locally, shared, only=wave)
@@ -46,17 +47,17 @@ def contested(table: Table, k: int, at_least: int, *, rare: bool = True) -> Iter
         for inquiry in found:
             advance()
             if batch and sum(len(piece.homes) for piece in [*batch, inquiry]) > budget:
-                yield complete(table, Inquiry.join(batch), k, settled)
+                yield complete(table, Inquiry.join(batch), depth, settled)
                 batch = []
             batch.append(inquiry)
-    yield complete(table, Inquiry.join(batch), k, settled)
+    yield complete(table, Inquiry.join(batch), depth, settled)
 
 
-def _vote_locally(part: Any, number: int, shared: tuple[Reader, Block, int, int]) -> Inquiry:
-    reader, rare, k, at_least = shared
+def _vote_locally(part: Any, number: int, shared: tuple[Reader, Block, int, int, int]) -> Inquiry:
+    reader, rare, k, at_least, depth = shared
     block = reader.majority_with(part, number, rare)
     space = reader.space(block)
     rows = np.arange(len(space) - len(rare.codes))
     if len(space) > k:
         rows = rows[space.vote(rows, k, at_least) > 0]
-    return open_inquiry(space, block, rows, k, number)
+    return open_inquiry(space, block, rows, depth, number)

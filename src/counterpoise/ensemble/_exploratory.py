@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._compute import count_threads
+from counterpoise._dispatch import is_dask, on_dask
 from counterpoise._progress import stage
 from counterpoise._sampling.parameters import check_choice
 from counterpoise._table.columns import Columns
@@ -32,6 +33,8 @@ class Exploratory(Averaging):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the stages. Whole weights act as repeated rows."""
+        if is_dask(X):
+            return self.fit_pool(on_dask("pool").pool_of(X, y, sample_weight))
         return self.fit_pool(self._pool(X, y, sample_weight))
 
     def fit_pool(self, pool: Pool) -> Self:

@@ -10,7 +10,7 @@ from counterpoise._sampling import Recipes
 from counterpoise._sampling.neighbors import neighbor_count, space_for
 from counterpoise._sampling.parameters import borrow_random_state, check_choice
 from counterpoise._types import Floats
-from counterpoise.over_sampling._draw import apportion, draw_by_quota
+from counterpoise.over_sampling._draw import Parents, apportion, draw_by_quota
 from counterpoise.over_sampling._interpolator import Interpolator, Order
 from counterpoise.overlap.measures import class_sized_k
 
@@ -73,14 +73,16 @@ class ADASYN(Interpolator):
         self.n_jobs = n_jobs
 
     def _grow_all(self, space: Space, orders: list[Order]) -> Iterator[Recipes]:
-        searched = []
-        for order in orders:
-            hardness = self._hardness(space, order)
-            seeds = order.rows[hardness > 0]
-            searched.append((seeds, self._friends(space, order, seeds), hardness[hardness > 0]))
+        searched = [self._parents(space, order) for order in orders]
         rng = borrow_random_state(self.random_state)
-        for order, (seeds, neighbors, hardness) in zip(orders, searched, strict=True):
+        for order, (seeds, neighbors, hardness, _) in zip(orders, searched, strict=True):
+            assert hardness is not None
             yield draw_by_quota(seeds, neighbors, apportion(hardness, order.count, rng), rng)
+
+    def _parents(self, space: Space, order: Order) -> Parents:
+        hardness = self._hardness(space, order)
+        seeds = order.rows[hardness > 0]
+        return Parents(seeds, self._friends(space, order, seeds), hardness[hardness > 0])
 
     def _hardness(self, space: Space, order: Order) -> Floats:
         """The share of enemies among each row's neighbours."""

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from counterpoise._neighbors import Space
-from counterpoise._sampling import Plan, Recipes
+from counterpoise._sampling import Plan
 from counterpoise._sampling.neighbors import space_for
-from counterpoise._sampling.parameters import borrow_random_state, check_choice
+from counterpoise._sampling.parameters import check_choice
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Rows
+from counterpoise.over_sampling._draw import Parents
 from counterpoise.over_sampling._interpolator import BorderInterpolator, Order, outvoted
 from counterpoise.overlap.measures import class_sized_k
 
@@ -86,19 +85,16 @@ class BorderlineSMOTE(BorderInterpolator):
         self.in_danger_indices: dict[Any, Rows] = {}
         return super()._plan(columns, labels, targets)
 
-    def _grow(self, space: Space, order: Order) -> Recipes:
+    def _parents(self, space: Space, order: Order) -> Parents:
         seeds = self._in_danger(space, order)
         if not len(seeds):
-            return self._grow_evenly(space, order, "every row is either safe or noise")
+            self._warn_evenly(order, "every row is either safe or noise")
+            return super()._parents(space, order)
         self.in_danger_indices[order.label] = seeds
         if self.kind == "borderline-1":
-            return self._draw(seeds, self._friends(space, order, seeds), order.count)
+            return Parents(seeds, self._friends(space, order, seeds))
         neighbors, _ = space_for(self.k_neighbors, space).nearest(seeds, order.k)
-        recipes = self._draw(seeds, neighbors, order.count)
-        to_enemy = space.codes[recipes.neighbors] != order.code
-        reach = np.ones(order.count)
-        reach[to_enemy] = borrow_random_state(self.random_state).uniform(0, 0.5, to_enemy.sum())
-        return recipes.stretch(reach)
+        return Parents(seeds, neighbors, enemies=neighbors[space.codes[neighbors] != order.code])
 
     def _in_danger(self, space: Space, order: Order) -> Rows:
         space, m = self._border(space)

@@ -1,9 +1,32 @@
 """Random draws that turn seeds and their neighbours into recipes. No table is needed."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from counterpoise._sampling import Recipes
 from counterpoise._types import Floats, Ints, Rows
+
+
+class Parents(NamedTuple):
+    """Whom a class's new rows come from, before any is drawn."""
+
+    seeds: Rows
+    neighbors: Rows
+    """A line of partners for each seed."""
+    weights: Floats | None = None
+    """Each seed's part of the new rows, if they differ."""
+    enemies: Rows | None = None
+    """The partners that belong to another class, if any may."""
+
+    def shy_of_enemies(self, recipes: Recipes, rng: np.random.RandomState) -> Recipes:
+        """A row drawn towards an enemy goes at most halfway."""
+        if self.enemies is None:
+            return recipes
+        to_enemy = np.isin(recipes.neighbors, self.enemies, kind="table")  # type: ignore[arg-type]
+        reach = np.ones(len(recipes))
+        reach[to_enemy] = rng.uniform(0, 0.5, to_enemy.sum())
+        return recipes.stretch(reach)
 
 
 def draw_between(seeds: Rows, neighbors: Rows, count: int, rng: np.random.RandomState) -> Recipes:

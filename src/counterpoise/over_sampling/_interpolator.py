@@ -13,7 +13,7 @@ from counterpoise._sampling.parameters import borrow_random_state, warn
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Mask, Rows
-from counterpoise.over_sampling._draw import draw_between
+from counterpoise.over_sampling._draw import Parents, draw_between
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Order:
 
 
 class Interpolator(Sampler):
-    """Grows each class in turn. A subclass says how, in `_grow`."""
+    """Grows each class in turn. A subclass says from whom, in `_parents`, or how, in `_grow`."""
 
     _sampling_type = "over-sampling"
     _synthesizes = True
@@ -54,13 +54,20 @@ class Interpolator(Sampler):
             yield self._grow(space, order)
 
     def _grow(self, space: Space, order: Order) -> Recipes:
+        parents = self._parents(space, order)
+        recipes = self._draw(parents.seeds, parents.neighbors, order.count)
+        if parents.enemies is None:
+            return recipes
+        return parents.shy_of_enemies(recipes, borrow_random_state(self.random_state))
+
+    def _parents(self, space: Space, order: Order) -> Parents:
         """Plain SMOTE."""
-        return self._draw(order.rows, self._friends(space, order), order.count)
+        return Parents(order.rows, self._friends(space, order))
 
     def _grow_evenly(self, space: Space, order: Order, reason: str) -> Recipes:
         """For a class in which the method finds no row to favour."""
         self._warn_evenly(order, reason)
-        return Interpolator._grow(self, space, order)
+        return self._draw(order.rows, self._friends(space, order), order.count)
 
     def _warn_evenly(self, order: Order, reason: str) -> None:
         warn(

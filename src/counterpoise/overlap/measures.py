@@ -200,7 +200,7 @@ def measure_overlap(
     (0.1, 0.6)
     """
     if is_dask(X):
-        overlap: Overlap = on_dask().measure_overlap(X, y, k, theta, scale, metric, categorical)
+        overlap: Overlap = on_dask("overlap").measure_overlap(X, y, k, theta, scale, metric, categorical)
         return overlap
     columns = to_columns(X, categorical=categorical)
     labels = to_labels(y, len(columns))

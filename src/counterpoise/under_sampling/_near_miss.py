@@ -98,7 +98,11 @@ class NearMiss(Sampler):
         return [neighbor_count(name, getattr(self, name), counts_self=False) for name in names]
 
     def _plan(self, columns: Columns, labels: Labels, targets: dict[int, int]) -> Plan:
-        plain = Space(columns, labels.codes, scale=self.scale, n_jobs=self.n_jobs)
+        space = Space(columns, labels.codes, scale=self.scale, n_jobs=self.n_jobs)
+        return self._select(space, labels, targets)
+
+    def _select(self, plain: Space, labels: Labels, targets: dict[int, int]) -> Plan:
+        columns = plain.columns
         space, listing = space_for(self.n_neighbors, plain), space_for(self.n_neighbors_ver3, plain)
         if self.version == 2:
             check_own_metric(space, "NearMiss version 2")

@@ -18,7 +18,9 @@ CONNECT_SECONDS = 5
 
 
 @contextmanager
-def cluster(address: str | None = None, **local: Any) -> Iterator[Any]:
+def cluster(
+    address: str | None = None, *, n_jobs: int | None = None, **local: Any
+) -> Iterator[Any]:
     """Run the block's Dask work, and its joblib work, on a cluster.
 
     Parameters
@@ -26,8 +28,10 @@ def cluster(address: str | None = None, **local: Any) -> Iterator[Any]:
     address : str, optional
         The scheduler to join. By default a cluster starts on this machine's loopback address,
         with a process for each core, and stops when the block ends.
+    n_jobs : int, optional
+        Processes in that cluster.
     **local
-        Options for that `distributed.LocalCluster`, such as `n_workers` or `memory_limit`.
+        Options for that `distributed.LocalCluster`, such as `memory_limit`.
 
     Yields
     ------
@@ -36,7 +40,7 @@ def cluster(address: str | None = None, **local: Any) -> Iterator[Any]:
     with ExitStack() as stack:
         if address is None:
             defaults = {
-                "n_workers": count_threads(None),
+                "n_workers": count_threads(n_jobs),
                 "threads_per_worker": 1,
                 "host": "127.0.0.1",
                 "dashboard_address": None,

@@ -1,0 +1,203 @@
+"""A folder or glob of files as one partitioned table, typed as a single file would be."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from glob import glob
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import dask
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from counterpoise._table.categories import to_categories
+from counterpoise._table.cells import Spelling, distinct
+from counterpoise._table.load import Dataset, refuse_infinities, to_dataset
+from counterpoise._table.parquet import read_parquet, row_group_runs
+from counterpoise._table.read import PARQUET_START, open_sheet
+from counterpoise._table.sheet import FilePath, Key, Sheet, counted, listed
+from counterpoise._table.target import choose_target
+from counterpoise._table.typed import type_columns
+from counterpoise._types import Rows
+from counterpoise.distributed.clusters import compute, share
+from counterpoise.distributed.partitions import MAX_CLASSES, Partitions
+
+_PIECE_CELLS = 4_000_000
+_SAMPLE_ROWS = 20_000
+
+
+class Piece(NamedTuple):
+    """A file, or some row groups of a Parquet file."""
+
+    path: Path
+    groups: range | None
+    layout: dict[str, Any]
+
+    def open(self) -> Sheet:
+        if self.groups is None:
+            return open_sheet(self.path, **self.layout)
+        return read_parquet(self.path, self.groups)
+
+
+@dataclass(frozen=True)
+class Template:
+    """How every piece is typed."""
+
+    sample: Dataset
+    labels: dict[str, Any]
+    """From a label's cell to the label."""
+
+    def dataset(self, sheet: Sheet, *, with_ids: bool = False) -> Dataset:
+        """The sheet's rows, typed. Rows with no label stay, so that positions hold."""
+        like = self.sample
+        known = {name: like.kinds[name] for name in (like.table if with_ids else like.X)}
+        table, kinds, _ = type_columns(sheet, [*known], like.spelling, like=known)
+        X = table[list(like.X)] if with_ids else table
+        refuse_infinities(X, sheet)
+        text, codes = distinct(sheet.columns[like.target])
+        places, names = pd.factorize(np.array([*map(self.labels.get, text.to_pylist())], object))
+        y = pd.Series(pd.Categorical.from_codes(places[codes], names), name=like.target)
+        return replace(like, X=X, y=y, table=table, sheet=sheet, kinds=like.kinds | kinds)
+
+
+class Folder(NamedTuple):
+    partitions: Partitions
+    sheets: list[Any]
+    """Each partition's delayed Sheet."""
+    template: Template
+    """Its sample carries the notes on how the files were read."""
+
+
+def open_folder(
+    path: FilePath,
+    *,
+    target: Key | None = None,
+    positive: Any = None,
+    drop: Key | Iterable[Key] = (),
+    categorical: Key | Iterable[Key] = (),
+    missing: Any = (),
+    decimal: str | None = None,
+    dates: str | None = None,
+    **layout: Any,
+) -> Folder:
+    """Takes the options of `load_dataset`. Reads each file once, for its labels and a sample."""
+    files, spelling = _list_files(path), Spelling.of(missing, decimal, dates)
+    pieces = [piece for file in files for piece in _cut(file, layout)]
+    if not pieces:
+        raise ValueError(f"The files of {path} have column names but no rows of data.")
+    sheets = [dask.delayed(Piece.open)(share(piece)) for piece in pieces]
+    rule = share((target, drop, spelling, max(_SAMPLE_ROWS // len(pieces), 50)))
+    samples, tallies, sizes = zip(
+        *compute(dask.delayed(_look)(s, rule) for s in sheets), strict=True
+    )
+
+    name = Path(path).name or str(path)
+    sheet = replace(stack_sheets(samples), file=name, ends_abruptly=False)
+    sample = to_dataset(sheet, spelling, target, positive, drop, categorical)
+    text, codes = distinct(sample.sheet.columns[sample.target])
+    labels = dict(zip(text.take(codes).to_pylist(), sample.y.tolist(), strict=True))
+    tally = pd.concat(tallies)
+    counts = tally[tally.index.isin(labels)].groupby(labels).sum().sort_index()
+    unlabelled = int(sum(sizes) - counts.sum())
+    notes = [f"Read {counted(len(files), 'file')} in name order; rows count on from file to file."]
+    notes += [f"Left out {counted(unlabelled, 'row')} with no label."] if unlabelled else []
+    sample = replace(sample, notes=(*notes, *sample.notes), unlabelled=unlabelled)
+    sample = replace(sample, sheet=replace(sample.sheet, unit="row"))
+
+    template = Template(_emptied(sample), labels)
+    shared = share(template)
+    parts = [dask.delayed(_features_and_labels)(shared, sheet) for sheet in sheets]
+    classes = counts.index.to_numpy()
+    partitions = Partitions(parts, sample.X.shape[1], classes, counts.to_numpy(), unlabelled)
+    return Folder(partitions, sheets, template)
+
+
+def stack_sheets(sheets: Sequence[Sheet]) -> Sheet:
+    first = sheets[0]
+    for sheet in sheets:
+        if odd := sorted(set(sheet.columns) ^ set(first.columns)):
+            raise ValueError(
+                f"{first.file} and {sheet.file} are not parts of one table: only one of them has "
+                f"{listed(odd)}. Name the files with a pattern, such as 'data/*.parquet'."
+            )
+    tables = [pa.table({n: _plain(cells) for n, cells in s.columns.items()}) for s in sheets]
+    try:
+        table = pa.concat_tables(tables, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise ValueError(f"The files disagree on a column's type: {error}") from error
+    columns = {name: table[name] for name in first.columns}
+    for name, cells in first.columns.items():
+        if pa.types.is_dictionary(cells.type):
+            columns[name] = pc.dictionary_encode(columns[name])
+    positions = np.concatenate([sheet.positions for sheet in sheets])
+    return replace(first, columns=columns, positions=positions)
+
+
+def _plain(cells: Any) -> Any:
+    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
+
+
+def _list_files(path: FilePath) -> list[Path]:
+    """In name order, with part.2 before part.10. Hidden files and markers are not data."""
+    place = Path(path).expanduser()
+    found = place.iterdir() if place.is_dir() else map(Path, glob(str(place), recursive=True))
+    entries = [entry for entry in found if not entry.name.startswith((".", "_"))]
+    if keyed := [
+        part for entry in entries for part in entry.parts[len(place.parts) - 1 :] if "=" in part
+    ]:
+        raise ValueError(
+            f"{path} is split into folders such as {keyed[0]!r}, whose column is not in the files. "
+            "Read it with dask.dataframe.read_parquet and use the Python functions."
+        )
+    if not (files := [entry for entry in entries if entry.is_file()]):
+        raise ValueError(f"There is no file in {path}.")
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
+def _cut(path: Path, layout: dict[str, Any]) -> list[Piece]:
+    with path.open("rb") as file:
+        is_parquet = file.read(len(PARQUET_START)) == PARQUET_START
+    if is_parquet:
+        return [Piece(path, groups, layout) for groups in row_group_runs(path, _PIECE_CELLS)]
+    return [Piece(path, None, layout)]
+
+
+def _look(sheet: Sheet, rule: tuple[Any, Any, Spelling, int]) -> tuple[Sheet, Any, int]:
+    """A sample of the labelled rows; how often each label's cell occurs; and the rows in all.
+
+    The sample has every label, and two values of any column that has two.
+    """
+    target, drop, spelling, size = rule
+    name, _ = choose_target(sheet, target, sheet.find_all(drop))
+    text, codes = distinct(sheet.columns[name])
+    if len(text) > MAX_CLASSES:
+        raise ValueError(
+            f"Column {name!r} has over {MAX_CLASSES:,} distinct values, so it is no label. "
+            "Name the label with --target."
+        )
+    rows = (to_categories(text, codes, spelling)[0].codes >= 0).nonzero()[0]
+    chosen = [rows[:size], rows[pd.Series(codes[rows]).drop_duplicates().index]]
+    chosen += [_first_change(cells, rows, size) for cells in sheet.columns.values()]
+    tally = pd.Series(np.bincount(codes[rows], minlength=len(text)), text.to_pylist())
+    return sheet.take(np.unique(np.concatenate(chosen))), tally, len(sheet)
+
+
+def _first_change(cells: Any, rows: Rows, seen: int) -> Rows:
+    if len(cells.take(rows[:seen]).unique()) != 1:
+        return rows[:0]
+    codes = distinct(cells)[1][rows]
+    return rows[(codes != codes[0]).nonzero()[0][:1]]
+
+
+def _emptied(sample: Dataset) -> Dataset:
+    """Every task gets the template, so it keeps the types and drops the rows."""
+    nothing = {name: getattr(sample, name).iloc[:0] for name in ("X", "y", "table")}
+    return replace(sample, sheet=sample.sheet.take(np.empty(0, np.intp)), **nothing)
+
+
+def _features_and_labels(template: Template, sheet: Sheet) -> tuple[Any, Any]:
+    dataset = template.dataset(sheet)
+    return dataset.X, dataset.y

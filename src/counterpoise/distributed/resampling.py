@@ -1,0 +1,131 @@
+"""`resample` for a folder or glob of files. It writes a folder of Parquet files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import dask
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from counterpoise._sampling import Plan, Recipes
+from counterpoise._table.load import Dataset
+from counterpoise._table.sheet import FilePath, Sheet
+from counterpoise._table.write import atomic_folder, check_output_folder
+from counterpoise._types import Array, Ints
+from counterpoise.distributed import sampling
+from counterpoise.distributed.clusters import compute, share
+from counterpoise.distributed.folder import Folder, Template, open_folder, stack_sheets
+from counterpoise.distributed.outline import Keep, Outline
+from counterpoise.distributed.partitions import codes_of
+from counterpoise.resampling import aim, carry_out
+
+_Written = tuple[Any, int, int]
+"""A part's schema, its distinct original rows, and its synthetic rows."""
+
+
+def resample_folder(
+    path: FilePath,
+    output: FilePath,
+    samplers: Sequence[Any],
+    strategy: Any,
+    provenance: bool,
+    reading: Mapping[str, Any],
+) -> tuple[Any, ...]:
+    """Returns the fields of `Resampling` from `classes_before` on."""
+    sampler, *others = samplers
+    if others:
+        raise ValueError("A chain of methods has no distributed form. Run them one at a time.")
+    try:
+        sampling.check_supported(sampler)
+    except TypeError as error:
+        raise ValueError(str(error)) from None
+    check_output_folder(output)
+    folder = open_folder(path, **reading)
+    sample, classes = folder.template.sample, folder.partitions.classes
+    aim(sampler, strategy, pd.Series(classes, name=sample.target))
+    outline = sampling.outline(sampler, folder.partitions)
+    with atomic_folder(output) as draft:
+        kept, synthetic = _write_parts(folder, outline, draft, provenance)
+
+    before, after = folder.partitions.counts, outline.counts
+    order = np.argsort(-before, kind="stable")
+    counts = [
+        dict(zip(classes[order].tolist(), c[order].tolist(), strict=True)) for c in (before, after)
+    ]
+    removed, copied = int(before.sum()) - kept, int(after.sum()) - kept - synthetic
+    return *counts, None, None, kept, removed, copied, synthetic, sample.to_dict()
+
+
+def _write_parts(
+    folder: Folder, outline: Outline, draft: Path, provenance: bool
+) -> tuple[int, int]:
+    n_parts, offsets = len(folder.sheets) + len(outline.batches), outline.census.offsets
+    paths = [draft / f"part-{number:06}.parquet" for number in range(n_parts)]
+    shared = share((folder.template, folder.partitions.classes, offsets, provenance))
+    tasks = [
+        dask.delayed(_write_kept)(sheet, number, share(keep), shared, paths[number])
+        for number, (sheet, keep) in enumerate(zip(folder.sheets, outline.keeps, strict=True))
+    ]
+    if outline.batches:
+        assert outline.parents is not None
+        sheet = stack_sheets(outline.gather_parents(folder.sheets, Sheet.take))
+        sheet = replace(
+            sheet.take(outline.parents.argsort().argsort()), positions=outline.parents + 1
+        )
+        parents = share(folder.template.dataset(sheet, with_ids=True))
+        pairs = zip(outline.batches, paths[len(tasks) :], strict=True)
+        tasks += [dask.delayed(_write_new)(parents, b.draw, provenance, path) for b, path in pairs]
+    schemas, kept, synthetic = zip(*compute(tasks), strict=True)
+    if not all(path.exists() for path in paths):
+        raise ValueError(f"The workers do not share {draft.parent} with this machine.")
+    schema = _common_schema(schemas)
+    odd = [path for path, own in zip(paths, schemas, strict=True) if own != schema]
+    compute(dask.delayed(_recast)(path, share(schema)) for path in odd)
+    return sum(kept), sum(synthetic)
+
+
+def _write_kept(
+    sheet: Sheet, number: int, keep: Keep, shared: tuple[Template, Array, Ints, bool], path: Path
+) -> _Written:
+    template, classes, offsets, provenance = shared
+    sheet = replace(sheet, positions=np.arange(offsets[number], offsets[number + 1]) + 1)
+    data = template.dataset(sheet, with_ids=True)
+    return _write(Plan(len(sheet), keep(codes_of(data.y, classes))), data, provenance, path)
+
+
+def _write_new(parents: Dataset, recipes: Recipes, provenance: bool, path: Path) -> _Written:
+    return _write(
+        Plan(len(parents.sheet), np.empty(0, np.intp), recipes), parents, provenance, path
+    )
+
+
+def _write(plan: Plan, data: Dataset, provenance: bool, path: Path) -> _Written:
+    table, _, synthetic = carry_out(plan, data, provenance, as_text=False, n_jobs=1)
+    _save(table, path)
+    return table.schema, int(np.count_nonzero(np.diff(plan.kept, prepend=-1))), synthetic
+
+
+def _save(table: Any, path: Path) -> None:
+    # Measured numbers seldom repeat, so trying a dictionary on them only costs time.
+    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    pq.write_table(table, path, use_dictionary=repeating)
+
+
+def _common_schema(schemas: Sequence[Any]) -> Any:
+    """Files are typed one by one: whole numbers in one may have decimals or words in another."""
+    fields = []
+    for name in schemas[0].names:
+        alone = [pa.schema([schema.field(name)]) for schema in schemas]
+        try:
+            fields += pa.unify_schemas(alone, promote_options="permissive")
+        except pa.ArrowTypeError:
+            fields.append(pa.field(name, pa.string()))
+    return pa.schema(fields)
+
+
+def _recast(path: Path, schema: Any) -> None:
+    _save(pq.read_table(path).select(schema.names).cast(schema), path)

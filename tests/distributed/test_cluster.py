@@ -1,0 +1,83 @@
+"""With real worker processes, on this machine's loopback address."""
+
+import json
+import os
+import signal
+import socket
+
+import pandas as pd
+import pytest
+
+from counterpoise._progress import listening
+from counterpoise.cli import main
+from counterpoise.distributed import cluster, clusters
+from counterpoise.overlap import measure_overlap
+from tests.distributed.tables import make_table, partition, split
+
+pytestmark = [pytest.mark.compiled, pytest.mark.xdist_group("cluster")]
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster(n_jobs=2, memory_limit="3GiB") as client:
+        yield client
+
+
+def run(capsys, *words):
+    code = main([*map(str, words), "--json"])
+    out, errors = capsys.readouterr()
+    assert code == 0, errors
+    return json.loads(out)
+
+
+def test_it_listens_on_loopback_alone(client):
+    info = client.scheduler_info()
+    assert all("//127.0.0.1:" in address for address in [info["address"], *info["workers"]])
+    assert clusters.capacity() == (2, 3 * 2**30)
+
+
+def test_the_commands_join_a_scheduler(client, tmp_path, capsys):
+    table, address = make_table("floats"), client.scheduler.address
+    for i in range(2):
+        table[200 * i : 200 * i + 200].to_parquet(tmp_path / f"{i}.parquet", index=False)
+    result = run(capsys, "diagnose", tmp_path, "--quick", "--scheduler", address)
+    expected = measure_overlap(*split(table), scale="standard")
+    assert result["overlap"] == pytest.approx(expected.to_dict())
+    run(capsys, "resample", tmp_path, "--output", tmp_path / "out", "--scheduler", address)
+    assert pd.read_parquet(tmp_path / "out")["y"].value_counts().nunique() == 1
+
+
+def test_killing_a_worker_mid_run_changes_nothing(client):
+    whole, parted = partition(make_table("grid", rows=3000), "ragged")
+    victims = [next(iter(client.run(os.getpid).values()))]
+
+    def kill_one(stage, done, total):
+        if stage.startswith("Voting") and done and victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    with listening(kill_one):
+        survived = measure_overlap(*split(parted))
+    assert not victims
+    assert survived.to_dict() == pytest.approx(measure_overlap(*split(whole)).to_dict())
+
+
+def test_an_unreachable_scheduler_is_an_error(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(clusters, "CONNECT_SECONDS", 0.5)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        assert main(["diagnose", str(tmp_path), "--scheduler", address]) == 1
+    assert f"No Dask scheduler answers at {address}" in capsys.readouterr().err
+
+
+def test_a_scheduler_with_no_workers_is_an_error(monkeypatch):
+    from distributed import LocalCluster
+
+    monkeypatch.setattr(clusters, "CONNECT_SECONDS", 0.5)
+    empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with (
+        empty,
+        pytest.raises(ConnectionError, match="has no workers"),
+        cluster(empty.scheduler_address),
+    ):
+        pass
