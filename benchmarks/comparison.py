@@ -70,7 +70,7 @@ def peer_pipelines(X):
         "boosting": (
             "passthrough",
             HistGradientBoostingClassifier,
-            {"l2_regularization": 1.0, "random_state": 0},
+            {"random_state": 0},
         ),
     }
     pipelines = {}

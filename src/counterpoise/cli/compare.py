@@ -78,7 +78,9 @@ def compare(
     terms = {"miss_cost": miss_cost, "max_flagged": max_flagged, "prevalence": prevalence}
     options: dict[str, Any] = {"metric": metric, "groups": groups, "split": split, "folds": folds}
     options |= {"methods": methods or None, "estimator": estimator or None, "budget": budget}
-    amounts = {name: _parse_amounts(name, text) for name, text in terms.items() if text is not None}
+    amounts: dict[str, Any] = {
+        name: _parse_amounts(name, text) for name, text in terms.items() if text is not None
+    }
 
     from counterpoise.comparison import compare_file
     from counterpoise.report.comparison import show

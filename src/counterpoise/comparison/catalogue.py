@@ -1,6 +1,7 @@
 """The models and methods that can be asked for by name."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
@@ -63,17 +64,19 @@ def _find_one(wanted: str) -> str:
     raise ValueError(f"There is no method {wanted!r}. {hint}The methods are {', '.join(FAMILIES)}.")
 
 
-def make_model(model: Any, fewest_rows: int = _FEWEST_TO_STOP_EARLY) -> Any:
-    """The named model, for training rows whose smallest class has `fewest_rows`."""
+def make_model(model: Any, counts: Sequence[int] = (1, 1)) -> Any:
+    """The named model, for training rows with these counts of each class."""
     if not isinstance(model, str):
         return model
     match model:
         case "logistic":
             return LogisticRegression(max_iter=1000)
         case "boosting":
-            # Without a penalty, the leaves of a very rare class can diverge.
-            stopping = "auto" if fewest_rows >= _FEWEST_TO_STOP_EARLY else False
-            return HistGradientBoostingClassifier(l2_regularization=1.0, early_stopping=stopping)
+            return HistGradientBoostingClassifier(
+                # Without a penalty, the leaves of a class under 1% can diverge.
+                l2_regularization=float(100 * min(counts) < sum(counts)),
+                early_stopping="auto" if min(counts) >= _FEWEST_TO_STOP_EARLY else False,
+            )
         case "forest":
             return RandomForestClassifier()
         case "fda":

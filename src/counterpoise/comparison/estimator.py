@@ -66,6 +66,8 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
     (0.1, 0.25)
     """
 
+    _terms: tuple[Any, ...]
+
     def __init__(
         self,
         estimator: Any = "boosting",
@@ -157,7 +159,7 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
             calibration = calibrate(candidate.method, held_out, counts / counts.sum(), goal)
             proba = calibration.probabilities(held_out.scores)
             rule = learn_rule(candidate.method, proba, held_out.codes, goal)
-            self._terms: tuple[Any, ...] = terms, calibration, rule
+            self._terms = terms, calibration, rule
         return self._terms[1], self._terms[2]
 
     @property
@@ -193,7 +195,7 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
         return Sample(table, columns_as_fitted(self, table), self._labels.codes)
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 

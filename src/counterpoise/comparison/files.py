@@ -68,7 +68,8 @@ def compare_file(
         check_output(output, inputs=[path, predict], table=True)
     reading = {name: value for name, value in (reading or {}).items() if value not in (None, ())}
     dropped = [*_as_list(reading.get("drop", ())), *([] if groups is None else [groups])]
-    data = load_dataset(path, **reading | {"drop": dropped})
+    reading["drop"] = dropped
+    data = load_dataset(path, **reading)
     new = None if predict is None else _load_new(predict, path, data, reading)
     group = None if groups is None else data.sheet.find(groups)
     for name in ("miss_cost", "prevalence"):

@@ -10,7 +10,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.utils import get_tags
 
 from counterpoise._calibration import scores_of
-from counterpoise._sampling import Sampler
+from counterpoise._sampling.resample import has_own_plan
 from counterpoise._table.encode import learn_encoding
 from counterpoise._table.labels import to_labels
 from counterpoise._types import Array, Floats
@@ -56,7 +56,7 @@ class Bench:
     def fit(self, candidate: Candidate) -> tuple[Model, float]:
         """The model, and the seconds that it would have taken to resample and fit on its own."""
         sample, seconds = self._training, 0.0
-        estimator = make_model(candidate.estimator, int(np.bincount(sample.codes).min()))
+        estimator = make_model(candidate.estimator, np.bincount(sample.codes).tolist())
         if candidate.family == "ensemble":
             estimator = make_ensemble(candidate.method, estimator)
         elif candidate.family == "sampling" and self._is_ours(candidate):
@@ -74,7 +74,7 @@ class Bench:
 
     @staticmethod
     def _is_ours(candidate: Candidate) -> bool:
-        return isinstance(candidate.remedy, str | Sampler)
+        return isinstance(candidate.remedy, str) or has_own_plan(candidate.remedy)
 
     def _resample(self, candidate: Candidate) -> tuple[Sample, float]:
         if self._resampled is None or self._resampled[0] != candidate.method:
@@ -82,8 +82,9 @@ class Bench:
             # Real labels, so that the sampler's messages and its strategy can name them.
             table, labels = self._training.table, self._classes[self._training.codes]
             for sampler in make_chain(candidate.remedy):
-                sampler = self._settled(sampler, keyed_by_code=False)
-                table, labels = sampler.fit_resample(table, labels)
+                plan = self._settled(sampler, keyed_by_code=False).plan(table, labels)
+                self._training.check_growth(len(plan))
+                table, labels = plan.apply(table, 1), plan.follow(labels, 1)
             sample = self._training.like(table, to_labels(labels).codes)
             self._resampled = candidate.method, sample, time.perf_counter() - start
         return self._resampled[1:]
@@ -107,7 +108,8 @@ class Bench:
     def _settled(self, estimator: Any, keyed_by_code: bool = True) -> Any:
         """A copy that is seeded, keeps to one thread, and names classes as it will see them."""
         codes = {label: code for code, label in enumerate(self._classes.tolist())}
-        estimator, changes = clone(estimator), {}
+        estimator = clone(estimator)
+        changes: dict[str, Any] = {}
         for name, value in estimator.get_params().items():
             setting = name.rpartition("__")[2]
             if value is None and setting == "random_state":

@@ -50,7 +50,7 @@ class Folds:
     """The held-out scores that calibrate a model fitted on all the rows."""
 
     def rows(self, view: View) -> Rows:
-        return (self.parts == view.part).nonzero()[0]
+        return np.flatnonzero(self.parts == view.part)
 
     def training(self, without: tuple[int, ...]) -> Rows:
         return (~np.isin(self.parts, without)).nonzero()[0]

@@ -22,6 +22,8 @@ METRICS = {
 }
 """What candidates can be ranked by, and what it is called in a sentence."""
 
+_MOST_CLASSES = 100
+
 
 @dataclass(frozen=True)
 class Goal:
@@ -67,6 +69,11 @@ def set_goal(
     positive: Any = None,
 ) -> Goal:
     """Check the user's terms against the labels."""
+    if len(labels.classes) > _MOST_CLASSES:
+        raise ValueError(
+            f"y has {len(labels.classes):,} classes, and at most {_MOST_CLASSES} can be compared. "
+            "Merge some, or set one against the rest."
+        )
     metric = str(metric).lower().replace("-", "_")
     if metric not in METRICS:
         raise ValueError(f"metric must be one of {listed(METRICS)}, not {metric!r}.")

@@ -24,13 +24,14 @@ def interval(folds: Sequence[Floats], overlap: float, tests: int = 1) -> Interva
     """The mean over folds, with limits that hold for `tests` such intervals at once.
 
     Each fold gives its score and then its jackknife replicates. The variance of one fold's score
-    is the jackknife's, or that between folds if it is larger. Nadeau and Bengio's factor, with
-    `overlap` test rows for each training row, allows for the training rows that folds share.
+    is the jackknife's. Five folds vary twice as much as that by chance one time in ten; anything
+    beyond is instability or drift, and is added. Nadeau and Bengio's factor, with `overlap` test
+    rows for each training row, allows for the training rows that folds share.
     """
     values = np.array([fold[0] for fold in folds])
     replicates = [fold[1:][np.isfinite(fold[1:])] for fold in folds]
     within = np.mean([(len(r) - 1) * r.var() if len(r) else 0.0 for r in replicates])
-    excess = max(values.var(ddof=1) - within, 0.0) if len(values) > 1 else 0.0
+    excess = max(values.var(ddof=1) - 2 * within, 0.0) if len(values) > 1 else 0.0
     mean, variance = float(values.mean()), within + excess
     if not variance > 1e-24:
         return Interval(mean, mean, mean, 0.0)

@@ -5,6 +5,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -70,6 +71,11 @@ class Ledger:
         self._views = {*folds.final}
         self._views.update(view for fold in folds.folds for view in (fold.test, *fold.inner))
 
+    @property
+    def fits_left(self) -> int:
+        """For each recipe, to serve every fold."""
+        return len({view.without for view in self._views} - self._done)
+
     def outcome(self, candidate: Candidate) -> Outcome:
         return self._outcomes[candidate.recipe]
 
@@ -92,10 +98,16 @@ class Ledger:
         advance = stage("Fitting", len(jobs))
         run = Parallel(n_jobs=self._workers, return_as="generator")
         results = run(delayed(_run)(self.sample, job) for job in jobs)
-        for outcomes, job in zip(results, jobs, strict=True):
-            for recipe, outcome in zip(job.recipes, outcomes, strict=True):
-                self._outcomes[recipe].add(outcome)
-            advance()
+        try:
+            for outcomes, job in zip(results, jobs, strict=True):
+                for recipe, outcome in zip(job.recipes, outcomes, strict=True):
+                    self._outcomes[recipe].add(outcome)
+                advance()
+        except BrokenExecutor as error:
+            raise ChildProcessError(
+                "A worker process failed, most often for lack of memory. Run one job at a time, "
+                "or try fewer rows."
+            ) from error
 
     def _job(self, without: tuple[int, ...], recipes: list[Candidate], deadline: float) -> _Job:
         held_out = {view: self.folds.rows(view) for view in self._views if view.without == without}
@@ -132,6 +144,7 @@ def _recorded(outcome: Outcome) -> Iterator[None]:
     """Note warnings and an error in the outcome, so that the other candidates go on."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", DeprecationWarning)
         try:
             yield
         except Exception as error:

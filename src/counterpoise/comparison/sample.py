@@ -77,6 +77,15 @@ class Sample:
         """Other rows with the same columns."""
         return Sample(table, to_columns(table, like=self.columns.layout), np.asarray(codes))
 
+    def check_growth(self, n_rows: int) -> None:
+        """Refuse to resample into a table that would exhaust the memory."""
+        columns = self.columns
+        width = columns.numbers.nnz / len(columns) if columns.is_sparse else columns.layout.width
+        if n_rows > 2 * len(columns) and n_rows * width > _MOST_DENSE_CELLS:
+            raise ValueError(
+                f"Resampling would turn {len(columns):,} rows into {n_rows:,}: too many to hold."
+            )
+
     @cached_property
     def table(self) -> Any:
         """The rows in the user's own container."""

@@ -54,7 +54,8 @@ class Evidence:
         metric, sign = self.goal.metric, self.goal.sign
         pairs = zip(self.scores[candidate], self.scores[over or self.baseline], strict=False)
         differences = [sign * (ours[metric] - theirs[metric]) for ours, theirs in pairs]
-        return interval(differences, self.overlap, tests or len(self.scores) - 1)
+        rivals = sum(not rival.is_blind for rival in self.scores) - 1
+        return interval(differences, self.overlap, tests or rivals)
 
     def beats(self, candidate: Candidate, other: Candidate, tests: int | None = None) -> bool:
         return self.gain(candidate, other, tests).low > _ROUNDING

@@ -43,7 +43,7 @@ def _describe(candidate: Candidate, trial: Trial, evidence: Evidence) -> dict[st
         "gain": gain.mean,
         "gain_low": gain.low,
         "gain_high": gain.high,
-        "fit_seconds": float(np.mean(seconds)),
+        "fit_seconds": float(np.median(seconds)),
         **{name: evidence.mean(candidate, name) for name in SCORES},
     }
 

@@ -120,9 +120,9 @@ def compare(
     evidence, picks = trial.evidence(), trial.picks()
 
     winner, deployed = evidence.winner, evidence.deployed
-    model.set_params(method=deployed.remedy, random_state=ledger.seed)
+    model.method, model.random_state = deployed.remedy, ledger.seed
     if deployed.estimator is not None:
-        model.set_params(estimator=deployed.estimator)
+        model.estimator = deployed.estimator
     model._close(ledger, deployed)
     proba = np.vstack([pick.forecast.proba for pick in picks])
     codes = np.concatenate([pick.codes for pick in picks])

@@ -49,11 +49,11 @@ class Trial:
         if budget is None:
             return self._advance(folds, math.inf)
         deadline = time.time() + budget
-        for done, fold in enumerate(folds, 1):
-            start = time.time()
+        for fold in folds:
+            start, before = time.time(), self.ledger.fits_left
             self._advance((fold,), deadline)
-            if done < len(folds):
-                needed = (time.time() - start) * (len(folds) - done)
+            if left := self.ledger.fits_left:
+                needed = (time.time() - start) * left / (before - left)
                 self._thin_out((deadline - time.time()) / needed)
         return None
 
@@ -133,7 +133,7 @@ class Trial:
         """Drop clear losers, then the weakest remedies until the work falls to that share."""
         evidence = self.evidence()
         seconds = {
-            candidate.recipe: float(np.mean(self.ledger.outcome(candidate).seconds))
+            candidate.recipe: float(np.median(self.ledger.outcome(candidate).seconds))
             for candidate in self.running
             if not candidate.is_blind
         }

@@ -22,6 +22,7 @@ _HEADINGS = {
     "f1": "F1",
 }
 _ALWAYS = ("cost", "auc", "average_precision", "brier", "sensitivity", "specificity")
+_GAIN = ["gain", "gain_low", "gain_high"]
 _REMEDIES = ("priors", "weights", "sampling", "ensemble")
 
 
@@ -69,23 +70,27 @@ def _against_baseline(result: "Comparison") -> Iterator[str]:
     table, chosen, metric = result.candidates, result.recommended, result.setting.metric
     row, tried = table.loc[chosen.name], table["family"].isin(_REMEDIES) & table["gain"].notna()
     if row["verdict"] == "better" and chosen.method not in ("flag-none", "flag-all"):
-        gain, low, high = (
-            amount(row[n], metric, result) for n in ("gain", "gain_low", "gain_high")
-        )
-        yield (
-            f"It beats the baseline, {result.baseline}, by {gain} in {METRICS[metric]} "
-            f"(95% interval {low} to {high})."
-        )
+        yield f"It beats {result.baseline} on {METRICS[metric]}, by {_gain(row, result)}."
     elif chosen.family == "cutoff" and tried.any():
-        remedies = "The one remedy tried does not" if tried.sum() == 1 else None
-        remedies = remedies or f"None of the {tried.sum()} remedies tried can be shown to"
-        yield f"{remedies} beat it on {METRICS[metric]}."
+        yield f"No remedy clearly beats it on {METRICS[metric]}, of {tried.sum()} tried."
+        closest = table["gain"][tried].idxmax()
+        if table.loc[closest, "gain"] > 0:
+            yield f"The closest, {closest}, gains {_gain(table.loc[closest], result)}."
     plain = f"{table.loc[result.baseline, 'model']} + plain"
     if metric == "cost" and chosen.family != "none" and table.loc[plain, "verdict"] == "worse":
         before, after = (
             amount(table.loc[n, "cost"], metric, result) for n in (plain, result.baseline)
         )
         yield f"Calibrating and moving the cutoff take the cost from {before} to {after}."
+
+
+def _ranged(values: Any, name: str, result: "Comparison") -> tuple[str, str]:
+    mean, low, high = (amount(value, name, result) for value in values)
+    return mean, f"{low} to {high}"
+
+
+def _gain(row: Any, result: "Comparison") -> str:
+    return "{} (95% interval {})".format(*_ranged(row[_GAIN], result.setting.metric, result))
 
 
 def _rule(result: "Comparison") -> Iterator[str]:
@@ -96,15 +101,18 @@ def _rule(result: "Comparison") -> Iterator[str]:
     if len(rare) == 1:
         yield f"Flag a row when its probability of {quoted(rare[0])} is above {chosen.cutoff:.3g}."
     else:
-        yield "Each row gets the class whose probability, weighed by its cost, is greatest."
+        yield (
+            f"Flag a row when its risk is above {chosen.cutoff:.3g}, as the rare class whose "
+            "weighted probability is greatest."
+        )
 
 
 def _expectation(result: "Comparison") -> Iterator[str]:
     metric = result.setting.metric
-    mean, low, high = (amount(value, metric, result) for value in result.expected.loc[metric])
+    mean, limits = _ranged(result.expected.loc[metric], metric, result)
     yield (
         f"On rows that had no part in the choice, the {METRICS[metric]} was {mean} "
-        f"(95% interval {low} to {high})."
+        f"(95% interval {limits})."
     )
 
 
@@ -151,31 +159,29 @@ def _strong(result: "Comparison") -> list[int]:
 def gains(result: "Comparison") -> Table:
     metric, rows = result.setting.metric, []
     for name, row in _scored(result).iterrows():
-        gain, low, high = (
-            amount(row[n], metric, result) for n in ("gain", "gain_low", "gain_high")
-        )
-        paired = ("", "") if name == result.baseline else (gain, f"{low} to {high}")
+        paired = ("", "") if name == result.baseline else _ranged(row[_GAIN], metric, result)
         status = "" if row["status"] == "done" else f", {row['status']}"
-        rows.append((name, amount(row[metric], metric, result), row["verdict"] + status, *paired))
+        rows.append((name, row["verdict"] + status, *paired))
     note = (
-        "Gain is the advantage over the baseline on the same folds. Its 95% intervals hold for all "
-        "candidates at once. A tie goes to the simpler candidate."
+        f"Gain is the advantage in {METRICS[metric]} over the baseline, on the same folds. Its 95% "
+        "intervals hold for all candidates at once. A tie goes to the simpler candidate."
     )
-    header = "Candidate", _HEADINGS[metric], "Verdict", "Gain", "Interval"
-    return Table(header, rows, left=(0, 2), strong=_strong(result), note=note)
+    header = "Candidate", "Verdict", "Gain", "Interval"
+    return Table(header, rows, left=(0, 1), strong=_strong(result), note=note)
 
 
 def scores(result: "Comparison") -> Table:
+    shown = dict.fromkeys((result.setting.metric, *_ALWAYS))
     rows = [
         (
             name,
-            *(amount(row[n], n, result) for n in _ALWAYS),
+            *(amount(row[n], n, result) for n in shown),
             percent(row["flagged"]),
             number(row["fit_seconds"], 2),
         )
         for name, row in _scored(result).iterrows()
     ]
-    header = "Candidate", *(_HEADINGS[name] for name in _ALWAYS), "Flagged", "Fit (s)"
+    header = "Candidate", *(_HEADINGS[name] for name in shown), "Flagged", "Fit (s)"
     note = "Means over the folds. Cost is per 1,000 rows, and AP is average precision."
     return Table(header, rows, strong=_strong(result), note=note)
 
