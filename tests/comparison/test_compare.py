@@ -182,8 +182,10 @@ def test_boosters_take_the_raw_table(name):
     if name != "boosting":
         pytest.importorskip(name)
     X, y = customers(200)
+    X["rarely"] = np.where(X.index == 3, 1.0, np.nan)  # Wholly empty in one fold's training rows.
     model = DecisionClassifier(name, method="weights", folds=3, n_jobs=1).fit(X, y)
     new, labels = customers(500, seed=1)
+    new["rarely"] = 2.0
     assert np.mean(model.predict(new) == labels) > 0.6
     assert (labels[model.predict(new) == "left"] == "left").mean() > 0.2
 
@@ -412,3 +414,9 @@ def test_the_code_spells_out_whatever_a_model_holds():
         np.testing.assert_allclose(
             scope["model"].predict_proba(X), model.fit(X, y).predict_proba(X)
         )
+
+
+def test_a_perfect_score_on_few_rows_is_not_reported_as_certain():
+    expected = quickly(*gaussians(300, gap=50), miss_cost=10).expected
+    assert expected.loc["sensitivity"].tolist() == pytest.approx([1, 0.9, 1])
+    assert expected.loc["cost"].tolist() == pytest.approx([0, 0, 100])

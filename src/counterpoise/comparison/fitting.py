@@ -1,7 +1,7 @@
 """Fitting models on one set of training rows, which are encoded and resampled once for all."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -97,11 +97,14 @@ class Bench:
         wide = columns.is_sparse or sum(map(len, columns.layout.levels)) > _MOST_DENSE_LEVELS
         sparse = takes_sparse and wide
         # Trees take gaps or sparse rows, but not both at once.
-        key = impute or sparse or not takes_gaps, sparse
+        key = impute or sparse or columns.is_sparse or not takes_gaps, sparse
         if key not in self._forms:
             encoding = learn_encoding(
                 columns, impute=key[0], standardize=True, max_levels=MOST_LEVELS
             )
+            # Histogram boosting fails on a column that is wholly empty in these rows.
+            if encoding.fill is None and (empty := np.isnan(columns.numbers).all(axis=0)).any():
+                encoding = replace(encoding, fill=np.where(empty, 0.0, np.nan))
             self._forms[key] = Form(encoding, sparse)
         return self._forms[key]
 

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from counterpoise._types import Ints
 from counterpoise.comparison.candidates import Candidate
+from counterpoise.comparison.goal import Goal
 from counterpoise.comparison.intervals import interval
 from counterpoise.comparison.scores import SCORES
 from counterpoise.comparison.selection import Evidence
@@ -48,11 +50,24 @@ def _describe(candidate: Candidate, trial: Trial, evidence: Evidence) -> dict[st
     }
 
 
-def expected_table(picks: list[Pick], overlap: float) -> Any:
+def expected_table(picks: list[Pick], evidence: Evidence) -> Any:
     rows = {}
     for name in SCORES:
         # Precision has no value in a fold that flags nothing.
         folds = [pick.scores[name] for pick in picks if np.isfinite(pick.scores[name][0])]
-        limits = interval(folds, overlap)[:3] if folds else [np.nan] * 3
+        limits = interval(folds, evidence.overlap)[:3] if folds else [np.nan] * 3
         rows[name] = np.clip(list(limits), 0, np.inf if name == "cost" else 1)
-    return pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["mean", "low", "high"])
+    if not any(pick.candidate.is_blind for pick in picks):
+        _doubt_perfection(table, np.concatenate([pick.codes for pick in picks]), evidence.goal)
+    return table
+
+
+def _doubt_perfection(table: Any, codes: Ints, goal: Goal) -> None:
+    """No error in n rows has no variance, but allows a rate of up to 3 in n."""
+    allowed = np.minimum(3 / np.bincount(codes), 1)
+    for name in table.index[table["low"] == 1].drop("flagged", errors="ignore"):
+        doubt = allowed[goal.common] if name == "specificity" else allowed[goal.rare].mean()
+        table.loc[name, "low"] = 1 - doubt
+    if table.loc["cost", "high"] == 0:
+        table.loc["cost", "high"] = 1000 * (allowed * goal.rates(codes) * goal.costs).max()

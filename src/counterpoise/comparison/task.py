@@ -129,7 +129,7 @@ def compare(
     return Comparison(
         Recommendation(winner.name, winner.family, winner.method, winner.model, model.cutoff_),
         evidence.baseline.name,
-        expected_table(picks, evidence.overlap),
+        expected_table(picks, evidence),
         tuple(pick.candidate.name for pick in picks),
         candidate_table(trial, evidence),
         tuple(find_cautions(trial, evidence, picks, ordered=split == "ordered")),
