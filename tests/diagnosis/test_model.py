@@ -139,11 +139,11 @@ def test_a_large_table_is_sampled_and_rows_outside_the_sample_are_judged():
 
 
 @compiled
-def test_samples_come_from_the_pool_alone():
+def test_a_class_is_set_against_the_pool_alone():
     X, y = gaussians(400, 80)
     pool, overlap = np.arange(400) < 200, diagnose(X, y, quick=True).overlap
     evidence, scores = gather_evidence(Space(to_columns(X), y), overlap, np.arange(400), 0, pool)
-    assert evidence.sampled == (y[pool].sum(), 200 - y[pool].sum())
+    assert evidence.sampled == (y.sum(), 200 - y[pool].sum())
     assert not np.isnan(scores.outranked).any()
 
 

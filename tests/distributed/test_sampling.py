@@ -61,7 +61,7 @@ def resampled(sampler, table):
     X, y = clone(sampler).fit_resample(*split(table))
     if isinstance(X, dd.DataFrame):
         X, y = X.compute(), y.compute()
-    return X.assign(y=y)
+    return pd.concat([X, y], axis=1)
 
 
 @pytest.mark.parametrize("sampler", DETERMINISTIC, ids=repr)

@@ -8,9 +8,10 @@ of lanes is a 64-bit mask.
 import numpy as np
 
 from counterpoise._neighbors import vector_code
-from counterpoise._neighbors.vector_code import LANES, compiled_as
+from counterpoise._neighbors.vector_code import compiled_as
 from counterpoise._types import Array, Floats, Ints, Mask
 
+LANES = vector_code.LANES
 Lanes = np.uint64
 NO_LANES = np.uint64(0)
 

@@ -59,7 +59,7 @@ class Space:
         if any(len(levels) > MAX_LEVELS for levels in columns.layout.levels):
             raise ValueError(f"A categorical column has over {MAX_LEVELS:,} levels. Drop it.")
         self.columns = columns
-        self.codes = np.require(codes, np.int32, "CW")
+        self.codes = np.require(codes, np.int32, ("C", "W"))
         self.threads = count_threads(n_jobs)
         self.geometry = geometry or Geometry.fit(columns, scale, metric, mismatch)
 
@@ -71,7 +71,7 @@ class Space:
         return np.bincount(self.codes)
 
     def rows_of(self, code: int) -> Rows:
-        return (self.codes == code).nonzero()[0]
+        return np.flatnonzero(self.codes == code)
 
     def take(self, rows: Rows) -> "Space":
         """Those rows alone, measured as here."""

@@ -65,9 +65,13 @@ def sides(found: Candidates, kth: Floats) -> tuple[Mask, Mask]:
     return closer, ~closer & (found.total <= limit * (1 + TIE))
 
 
+def sum_by(groups: Ints, values: Array, size: int) -> Floats:
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)
+
+
 def weigh(found: Candidates, chosen: Mask) -> Floats:
     """For each query, the rows that its chosen pairs stand for."""
-    return np.bincount(found.query, found.weight * chosen, len(found.rows))
+    return sum_by(found.query, found.weight * chosen, len(found.rows))
 
 
 def tally(found: Candidates, enemy: Mask, ks: Sequence[int]) -> Ints:
@@ -89,7 +93,7 @@ def count_classes(found: Candidates, labels: Ints, n_classes: int, k: int) -> Fl
     chance = (k - weigh(found, closer)) / weigh(found, tied)
     expected = found.weight * (closer + tied * chance[found.query])
     cells = found.query.astype(np.int64) * n_classes + labels
-    return np.bincount(cells, expected, len(found.rows) * n_classes).reshape(-1, n_classes)
+    return sum_by(cells, expected, len(found.rows) * n_classes).reshape(-1, n_classes)
 
 
 def hypergeometric_tail(least: Array, draws: Array, marked: Array, total: Array) -> Floats:

@@ -283,7 +283,7 @@ def _split_keys(keys: Floats, rows: Rows, low: int, high: int, limit: float) -> 
         keys[i], rows[i] = keys[below], rows[below]
         keys[below], rows[below] = key, row
         below += np.uint64(key < limit)
-    return np.int64(below)
+    return int(np.int64(below))
 
 
 @lean_kernel

@@ -75,7 +75,7 @@ def next_twins(leaders: Rows) -> Rows:
 
 
 @inner_kernel
-def _hash_cell(value: float, place: int) -> np.uint64:
+def _hash_cell(value: float, place: int | np.int64) -> np.uint64:
     """Zeros add nothing, so that sparse and dense rows agree. Every NaN is the same."""
     bits = np.float64(value if value == value else np.inf).view(np.uint64)
     bits = (bits ^ (bits >> np.uint64(32))) + np.uint64(place) * np.uint64(0x9E3779B97F4A7C15)

@@ -29,6 +29,8 @@ from counterpoise._neighbors.tree import (
 )
 from counterpoise._types import Array, Floats, Ints
 
+Single = float | np.float32
+
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-18
 _INFINITY = np.float32(np.inf)
@@ -79,7 +81,9 @@ def new_packet(tree: Tree, k: int, room: int = 0) -> Packet:
 
 
 @inner_kernel
-def _blur(total: float, direction: float, slack: float, relative: float, squared: bool) -> float:
+def _blur(
+    total: Single, direction: Single, slack: Single, relative: Single, squared: bool
+) -> Single:
     """A float32 sum moved up (direction 1) or down (-1) past all that rounding could confuse."""
     sign = np.float32(-1.0 if total < 0 else 1.0)
     root = np.sqrt(sign * total) if squared else sign * total
@@ -88,14 +92,14 @@ def _blur(total: float, direction: float, slack: float, relative: float, squared
 
 
 @inner_kernel
-def _widen(tree: Tree, packet: Packet, lane: int, total: float, direction: int) -> float:
+def _widen(tree: Tree, packet: Packet, lane: int, total: Single, direction: int) -> Single:
     relative = np.float32(3 * (len(tree.caps) + 8) * _ROUNDING)
     slack = packet.limits[_SLACK, lane]
     return _blur(np.float32(total), np.float32(direction), slack, relative, tree.n_squared > 0)
 
 
 @inner_kernel
-def _load(tree: Tree, packet: Packet, leaf: int, target: int) -> None:
+def _load(tree: Tree, packet: Packet, leaf: int, target: int | np.int64) -> None:
     block, slack = tree.blocks[leaf], packet.limits[_SLACK]
     for lane in range(LANES):
         slack[lane] = 0
@@ -158,7 +162,7 @@ def _emit(packet: Packet, lane: int, row: int) -> None:
 
 @inner_kernel
 def _scan(
-    tree: Tree, packet: Packet, own_leaf: int, leaf: int, lanes: Lanes, same: bool, sign: float,
+    tree: Tree, packet: Packet, own_leaf: int, leaf: int, lanes: Lanes, same: bool, sign: Single,
     mode: int,
 ) -> Lanes:  # fmt: skip
     """Meet one leaf's points. Returns the lanes that need to look no further."""
@@ -203,7 +207,7 @@ def _scan(
 
 @inner_kernel
 def _walk(
-    tree: Tree, packet: Packet, own_leaf: int, live: Lanes, same: bool, sign: float, mode: int
+    tree: Tree, packet: Packet, own_leaf: int, live: Lanes, same: bool, sign: Single, mode: int
 ) -> None:
     """Bring each live lane the points in its reach that are (or are not) of its target class.
 
@@ -305,7 +309,7 @@ def vote(
 
 @lean_kernel
 def gather(
-    tree: Tree, packet: Packet, leaves: Ints, masks: Array, target: int, same: bool, sign: float,
+    tree: Tree, packet: Packet, leaves: Ints, masks: Array, target: int, same: bool, sign: Single,
     k: int, radii: Floats, inside: Ints,
 ) -> int:  # fmt: skip
     """Collect pairs (query's place, row) that exact arithmetic must settle. Returns how many.
@@ -345,4 +349,4 @@ def gather(
                 break
         if packet.batch[4] > packet.pairs.shape[1]:
             break
-    return packet.batch[4]
+    return int(packet.batch[4])

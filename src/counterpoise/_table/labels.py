@@ -19,7 +19,7 @@ class Labels:
     """Rows in each class."""
 
     def rows_of(self, code: int) -> Rows:
-        return (self.codes == code).nonzero()[0]
+        return np.flatnonzero(self.codes == code)
 
     def name(self, code: int) -> Any:
         """The label as a plain Python value, fit for messages and dictionary keys."""

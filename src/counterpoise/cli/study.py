@@ -9,7 +9,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from counterpoise.cli.console import print_json, say
-from counterpoise.cli.options import AS_IT_IS, Json, Reading, Seed
+from counterpoise.cli.options import AS_IT_IS, Json, Reading, Scheduler, Seed, working_on
 
 
 def study(
@@ -22,6 +22,7 @@ def study(
     max_rows: int = 10_000,
     seed: Seed = 0,
     jobs: int | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: Reading = AS_IT_IS,
 ) -> None:
@@ -49,15 +50,16 @@ def study(
         raise ValueError("Give a folder or --keel, not both.")
     _check_output(output, folder)
     names = [name.strip() for listed in keel for name in listed.split(",")]
-    result = run_study(
-        folder or names or None,
-        folds=folds,
-        max_rows=max_rows,
-        cache=output / ".cache",
-        random_state=seed,
-        n_jobs=-1 if jobs is None else jobs,
-        **{name: value for name, value in asdict(reading).items() if value not in (None, ())},
-    )
+    with working_on(scheduler, jobs):
+        result = run_study(
+            folder or names or None,
+            folds=folds,
+            max_rows=max_rows,
+            cache=output / ".cache",
+            random_state=seed,
+            n_jobs=-1 if jobs is None else jobs,
+            **{name: value for name, value in asdict(reading).items() if value not in (None, ())},
+        )
     result.save(output, command=shlex.join(["counterpoise", *sys.argv[1:]]))
     if json:
         print_json(result.to_dict())

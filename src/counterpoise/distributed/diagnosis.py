@@ -139,7 +139,9 @@ def examine(
         quick=quick,
         overlap=overlap,
         shuffled=shuffled_overlap(replace(partitions.labels, codes=block.codes), k),
-        census=Census(count_kinds(scores, len(overlap.counts)), sum(collisions), duplicates),
+        census=Census(
+            count_kinds(scores, len(overlap.counts)), np.sum(collisions, axis=0), duplicates
+        ),
         # A file's rows count from 1.
         scores=replace(scores, rows=scores.rows + (source.unit != "position")),
     )
@@ -207,7 +209,9 @@ class _Sweep(NamedTuple):
         twins, tenths, runs, ends, samples = zip(*filter(None, found), strict=True)
         joins = sum(last == first for (_, last), (first, _) in pairwise(ends))
         edges = ends[0][0], ends[-1][1]
-        return cls(np.hstack(twins), sum(tenths), sum(runs) - joins, edges, Block.stack(samples))
+        return cls(
+            np.hstack(twins), np.sum(tenths, axis=0), sum(runs) - joins, edges, Block.stack(samples)
+        )
 
 
 def _sweep(part: Any, number: int, wanted: tuple[Reader, Array, float, int]) -> _Sweep | None:

@@ -189,7 +189,7 @@ def _first_change(cells: Any, rows: Rows, seen: int) -> Rows:
     if len(cells.take(rows[:seen]).unique()) != 1:
         return rows[:0]
     codes = distinct(cells)[1][rows]
-    return rows[(codes != codes[0]).nonzero()[0][:1]]
+    return rows[np.flatnonzero(codes != codes[0])[:1]]
 
 
 def _emptied(sample: Dataset) -> Dataset:

@@ -107,7 +107,7 @@ def _outline(
         for code, count in targets.items()
         for batch in _batches(parents[code], count, size, layout, rng)
     ]
-    counts = partitions.counts + [targets.get(code, 0) for code in range(len(partitions.counts))]
+    counts = np.array([size + targets.get(code, 0) for code, size in enumerate(partitions.counts)])
     whole = Outline.of_rows(partitions, census, counts, positions[:0], stay=False)
     return replace(whole, parents=positions, batches=batches)
 

@@ -29,11 +29,11 @@ class Pairs(NamedTuple):
     label: Ints
 
     def where(self, chosen: Mask) -> "Pairs":
-        return Pairs(*(field[chosen] for field in self))
+        return self._make(field[chosen] for field in self)
 
     @classmethod
     def join(cls, pieces: Sequence["Pairs"]) -> "Pairs":
-        return cls(*map(np.concatenate, zip(_NO_PAIRS, *pieces, strict=True)))
+        return cls._make(map(np.concatenate, zip(_NO_PAIRS, *pieces, strict=True)))
 
 
 _NO_PAIRS = Pairs(*(np.empty(0, kind) for kind in ("i4", "i8", "f8", "i4", "i4")))

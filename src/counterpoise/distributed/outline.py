@@ -33,8 +33,8 @@ class Census(NamedTuple):
         counts, sizes, clashes = zip(
             *partitions.map(_count, share(partitions.classes)), strict=True
         )
-        clashes = [index for index in clashes if len(index)] or clashes
-        return cls(np.array(counts), np.cumsum([0, *sizes]), clashes[0].append(list(clashes[1:])))
+        first, *rest = [index for index in clashes if len(index)] or clashes
+        return cls(np.array(counts), np.cumsum([0, *sizes]), first.append(rest))
 
 
 class Batch(NamedTuple):

@@ -96,7 +96,8 @@ def _pair_up(X: Any, y: Any) -> list[Any]:
         raise ValueError(f"X must be a table of rows and columns; it has {X.ndim} dimension(s).")
     if is_frame:
         # One frame, since Dask may cut the same file differently for different sets of columns.
-        return [dask.delayed(_split)(part) for part in X.assign(**{LABEL: y}).to_delayed()]
+        parts = X.assign(**{LABEL: y}).to_delayed()
+        return [dask.delayed(_split)(part, y.name) for part in parts]
     X = X.rechunk({1: -1})
     if not np.isnan(X.shape[0] + y.shape[0]):
         if len(X) != len(y):
@@ -110,8 +111,8 @@ def _pieces(collection: Any) -> list[Any]:
     return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
 
 
-def _split(frame: Any) -> tuple[Any, Any]:
-    return frame.drop(columns=LABEL), frame[LABEL]
+def _split(frame: Any, name: Any) -> tuple[Any, Any]:
+    return frame.drop(columns=LABEL), frame[LABEL].rename(name)
 
 
 def _drop(part: tuple[Any, Any], names: list[Any]) -> tuple[Any, Any]:

@@ -90,7 +90,7 @@ class DaskPool:
         return replace(self, by_partition=counts, members=members)
 
     def _occupied(self) -> list[int]:
-        numbers: list[int] = self.by_partition.any(axis=1).nonzero()[0].tolist()
+        numbers: list[int] = np.flatnonzero(self.by_partition.any(axis=1)).tolist()
         return numbers
 
     def _part(self, number: int) -> tuple[Any, Any]:

@@ -21,7 +21,7 @@ def values_at(pieces: Sequence[Any], ranks: Ints) -> Floats:
     prefixes = np.zeros(ranks.shape, np.uint64)
     for shift in range(56, -1, -8):
         known = share(prefixes)
-        counts = sum(compute(dask.delayed(_count_byte)(piece, known, shift) for piece in pieces))
+        counts = np.sum(compute(dask.delayed(_count_byte)(p, known, shift) for p in pieces), axis=0)
         below = counts.cumsum(axis=2) <= ranks[..., None]
         ranks = ranks - (counts * below).sum(axis=2)
         prefixes = prefixes | below.sum(axis=2).astype(np.uint64) << np.uint64(shift)

@@ -11,7 +11,7 @@ import numpy as np
 
 from counterpoise._dispatch import is_dask, on_dask
 from counterpoise._neighbors import Space
-from counterpoise._neighbors.ties import hypergeometric_tail
+from counterpoise._neighbors.ties import hypergeometric_tail, sum_by
 from counterpoise._table.columns import to_columns
 from counterpoise._table.labels import Labels, to_labels
 from counterpoise._types import Array, Floats, Ints
@@ -129,7 +129,7 @@ def overlap_in(
 
 def _sum_by_class(labels: Labels, chances: Floats) -> Floats:
     some = (chances > 0).nonzero()[0]
-    return np.bincount(labels.codes[some], chances[some], len(labels.counts))
+    return sum_by(labels.codes[some], chances[some], len(labels.counts))
 
 
 def shuffled_overlap(labels: Labels, k: int = 7, theta: float | None = None) -> Overlap:

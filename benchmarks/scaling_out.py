@@ -1,0 +1,98 @@
+"""Parquet files of 400,000 rows by 10 columns at IR 2,000, on two worker processes that may use
+850 MiB each. Times are single runs, and leave out starting the cluster. The in-memory peer reads one
+file of the same rows and uses both cores. The large table needs 20 GB of free disk.
+"""
+
+import io
+import shutil
+import tempfile
+import time
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.harness import Figure, Race, blobs
+from counterpoise.cli import main
+from counterpoise.distributed import cluster
+from counterpoise.overlap import measure_overlap
+
+TITLE = "Scaling out"
+PART_ROWS, SMALL, LARGE = 400_000, 16, 160
+WORKER_BYTES = 850 * 2**20
+
+
+def write_parts(folder, count):
+    folder.mkdir()
+    centre = None
+    for number in range(count):
+        X, y = blobs(PART_ROWS, 10, 2000, seed=number)
+        shift = X[y == 1].mean(axis=0)
+        centre = shift if centre is None else centre
+        X[y == 1] += centre - shift  # One rare class, wherever each seed put it.
+        table = pd.DataFrame(X).add_prefix("x").assign(y=y)
+        table.to_parquet(folder / f"{number}.parquet", index=False, use_dictionary=False)
+
+
+def run(*words):
+    start = time.perf_counter()
+    with redirect_stdout(io.StringIO()):
+        if main([*map(str, words), "--target", "y", "--json"]):
+            raise RuntimeError(f"{words} failed")
+    return time.perf_counter() - start
+
+
+def cases():
+    import dask.dataframe as dd
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        cluster(n_jobs=2, memory_limit=WORKER_BYTES) as client,
+    ):
+        small, large, whole, out = (Path(scratch, n) for n in ("small", "large", "whole", "out"))
+        write_parts(small, SMALL)
+        pd.read_parquet(small).to_parquet(whole, index=False, use_dictionary=False)
+        joined, workers = ("--scheduler", client.scheduler.address), set(client.nthreads())
+        name = f"{SMALL * PART_ROWS:,} rows"
+
+        def measure(table):
+            return measure_overlap(table.drop(columns="y"), table["y"])
+
+        yield Race(
+            "measure_overlap",
+            name,
+            lambda: measure(dd.read_parquet(small)),
+            {"in memory": lambda: measure(pd.read_parquet(whole))},
+        )
+        yield Race(
+            "diagnose",
+            name,
+            lambda: run("diagnose", small, *joined),
+            {"in memory": lambda: run("diagnose", whole)},
+        )
+
+        def resample(folder, method):
+            took = run("resample", folder, "--method", method, "--output", out, *joined)
+            shutil.rmtree(out)
+            return took
+
+        for method in ("smote", "enn"):
+            options = "--method", method, "--output", f"{whole}-out.parquet"
+            yield Race(
+                f"resample, {method}",
+                name,
+                lambda method=method: resample(small, method),
+                {"in memory": lambda options=options: run("resample", whole, *options)},
+            )
+
+        def growth(job):
+            if not large.exists():
+                write_parts(large, LARGE)
+            first, second = job(small), job(large)
+            killed = len(workers - set(client.nthreads()))
+            return f"{first:.1f} s, then {second:.0f} s: {second / first:.1f}x; {killed} workers killed"
+
+        size = LARGE * PART_ROWS * 11 * 8 / (2 * WORKER_BYTES)
+        name = f"{name}, then {LARGE * PART_ROWS:,} ({size:.1f}x the workers' memory)"
+        yield Figure("diagnose", name, lambda: growth(lambda f: run("diagnose", f, *joined)))
+        yield Figure("resample, smote", name, lambda: growth(lambda f: resample(f, "smote")))
