@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
@@ -159,7 +160,7 @@ def test_a_remedy_that_helps_a_weak_learner_is_found():
 def test_plain_cutoff_and_priors_share_their_fits():
     Counting.sizes.clear()
     quickly(*gaussians(2000), estimator=Counting(), methods="priors")
-    assert sorted(Counting.sizes) == [1200] * 5 + [1600] * 5 + [2000]
+    assert sorted(Counting.sizes) == [1200] * 5 + [1600] * 10  # The winner's are fitted again.
 
 
 def test_the_defaults_span_every_family():
@@ -420,3 +421,18 @@ def test_a_perfect_score_on_few_rows_is_not_reported_as_certain():
     expected = quickly(*gaussians(300, gap=50), miss_cost=10).expected
     assert expected.loc["sensitivity"].tolist() == pytest.approx([1, 0.9, 1])
     assert expected.loc["cost"].tolist() == pytest.approx([0, 0, 100])
+
+
+class SurerWithRows(GaussianNB):
+    """Its log odds grow with its training rows, as those of an overfitted booster do."""
+
+    def predict_proba(self, X):
+        return softmax(self.predict_joint_log_proba(X) * (self.class_count_.sum() / 2000) ** 3, 1)
+
+
+def test_the_models_that_serve_are_the_ones_that_were_calibrated():
+    X, y = gaussians(2000, gap=1.5)
+    model = DecisionClassifier(SurerWithRows(), n_jobs=1).fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.1, rel=0.02)
+    [latest] = model.set_params(split="ordered").fit(X, y).estimators_
+    assert latest.class_count_.sum() == 2000

@@ -16,8 +16,10 @@ from counterpoise.diagnosis import checks
 from counterpoise.diagnosis.columns import ColumnEffect, aucs_alone
 from counterpoise.diagnosis.findings import Finding
 from counterpoise.diagnosis.leaks import find_dominance, find_missingness
+from counterpoise.diagnosis.models import best_learner
 from counterpoise.diagnosis.order import trace_order
-from counterpoise.diagnosis.sample import column_names, draw_sample
+from counterpoise.diagnosis.ranks import auc
+from counterpoise.diagnosis.sample import Sample, column_names, draw_sample
 
 
 def find_cautions(
@@ -25,7 +27,7 @@ def find_cautions(
 ) -> list[Finding]:
     return [
         *_no_useful_model(evidence),
-        *filter(None, _data_checks(trial, evidence, ordered)),
+        *filter(None, _data_checks(trial, ordered)),
         *_numbers_as_text(trial.ledger.sample.columns),
         *_miscalibrated(trial, picks),
         *_over_limit(trial, picks),
@@ -45,7 +47,7 @@ def _no_useful_model(evidence: Evidence) -> Iterator[Finding]:
     yield Finding("no-useful-model", (), f"No model clearly beats flagging {rows}. {cause}")
 
 
-def _data_checks(trial: Trial, evidence: Evidence, ordered: bool) -> Iterator[Finding | None]:
+def _data_checks(trial: Trial, ordered: bool) -> Iterator[Finding | None]:
     """Those of `diagnose`'s checks that bear on whether the scores will hold on new rows."""
     ledger, goal = trial.ledger, trial.goal
     labels, classes = ledger.labels, ledger.labels.classes.tolist()
@@ -53,15 +55,22 @@ def _data_checks(trial: Trial, evidence: Evidence, ordered: bool) -> Iterator[Fi
     rare = labels.codes != goal.common
     with threadpool_limits(1):
         if sample := draw_sample(space, rare.nonzero()[0], (~rare).nonzero()[0], ledger.seed):
-            alone = zip(column_names(sample.shortlist), aucs_alone(sample), strict=True)
-            columns = [ColumnEffect(name, 0.0, auc) for name, auc in alone]
-            whole = evidence.mean(evidence.baseline, "auc")
             label = classes[goal.rare[0]] if len(classes) == 2 else f"not {classes[goal.common]}"
-            yield checks.dominant_column(find_dominance(sample, columns, whole), whole)
+            yield _dominant_column(sample)
             yield checks.missingness_predicts_label(find_missingness(sample), label)
     if not ordered:
         yield checks.row_order_drift(trace_order(space, ledger.seed), classes)
     yield checks.few_rare_rows(classes, labels.counts)
+
+
+def _dominant_column(sample: Sample) -> Finding | None:
+    alone = zip(column_names(sample.shortlist), aucs_alone(sample), strict=True)
+    columns = [ColumnEffect(name, 0.0, estimate) for name, estimate in alone]
+    # Most tables have no suspect even beside a perfect model, and so need no model fitted.
+    if find_dominance(sample, columns, 1.0) is None:
+        return None
+    whole = auc(best_learner(sample).scores, sample.rare)
+    return checks.dominant_column(find_dominance(sample, columns, whole), whole)
 
 
 def _numbers_as_text(columns: Columns) -> Iterator[Finding]:

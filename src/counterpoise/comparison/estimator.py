@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from counterpoise._arguments import fit_labels
 from counterpoise._calibration import Calibration
@@ -17,7 +16,6 @@ from counterpoise._table.labels import Labels
 from counterpoise._table.sheet import counted, quoted
 from counterpoise._types import Array, Floats
 from counterpoise.comparison.candidates import Candidate, make_candidate
-from counterpoise.comparison.fitting import Bench
 from counterpoise.comparison.folds import make_folds
 from counterpoise.comparison.goal import Goal, set_goal
 from counterpoise.comparison.ledger import Ledger
@@ -48,8 +46,9 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
     classes_ : ndarray
     cutoff_ : float
         With two classes, the probability of the rare one above which it is predicted.
-    estimator_ : classifier
-        The inner model. It takes encoded rows and predicts positions in `classes_`.
+    estimators_ : list of classifiers
+        The inner models, whose calibrated probabilities are averaged: one for each fold, or with an
+        ordered split, one fitted on all the rows. They predict positions in `classes_`.
     set_aside_ : list
         The id and constant columns of a data frame, which are not used.
 
@@ -99,10 +98,9 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
         """Fit on a raw table. Rows of one of `groups` are held out together."""
         candidate = make_candidate(self.method, self.estimator)
         ledger = self._open(X, y, groups)
-        ledger.fit([candidate.recipe], ledger.folds.final)
-        if error := ledger.outcome(candidate).error:
-            raise ValueError(f"{candidate.name} could not be fitted. {error}")
-        return self._close(ledger, candidate)
+        for message in self._close(ledger, candidate):
+            warnings.warn(message, stacklevel=2)
+        return self
 
     def _open(self, X: Any, y: Any, groups: Any) -> Ledger:
         """Check the input and cut it into folds. `compare` fills the ledger for all candidates."""
@@ -120,20 +118,21 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
         sample = Sample(table, columns, labels.codes)
         return Ledger(intake, sample, labels, folds, int(seed), self.n_jobs)
 
-    def _close(self, ledger: Ledger, candidate: Candidate) -> Self:
-        """Fit on all the rows, and keep the held-out scores that calibrate the model."""
+    def _close(self, ledger: Ledger, candidate: Candidate) -> list[str]:
+        """Fit the models, keep the held-out scores that calibrate them, and return any warnings."""
         labels, layout = ledger.labels, ledger.sample.columns.layout
-        with threadpool_limits(1):
-            self._model, _ = Bench(ledger.sample, labels.classes, ledger.seed).fit(candidate.recipe)
+        if (outcome := ledger.finish(candidate)).error:
+            raise ValueError(f"{candidate.name} could not be fitted. {outcome.error}")
+        self._models = outcome.models
         self._held_out = ledger.held_out(candidate, ledger.folds.final)
         self._recipe = make_candidate(self.method, self.estimator).recipe
         self._labels = Labels(labels.codes[:0], labels.classes, labels.counts)
         self._intake, self._terms = ledger.intake, ()
-        self.classes_, self.estimator_ = labels.classes, self._model.estimator
+        self.classes_, self.estimators_ = labels.classes, [m.estimator for m in self._models]
         self.set_aside_ = ledger.intake.roles.aside
         note_features(self, layout)
         self._decision()
-        return self
+        return outcome.warnings
 
     def _goal(self, labels: Labels) -> Goal:
         return set_goal(
@@ -175,7 +174,13 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
         return self._probabilities(sample)
 
     def _probabilities(self, sample: Sample) -> Floats:
-        return self._decision()[0].probabilities(self._model.scores(sample))
+        calibration, _ = self._decision()
+        # A copy for each model, so that only one encoded matrix is held at a time.
+        scores = (
+            model.scores(Sample(sample.table, sample.columns, sample.codes))
+            for model in self._models
+        )
+        return np.asarray(sum(map(calibration.probabilities, scores))) / len(self._models)
 
     def predict(self, X: Any) -> Array:
         """The class that serves the goal, which need not be the most probable one."""

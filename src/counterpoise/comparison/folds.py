@@ -47,7 +47,13 @@ class Folds:
     """Each row's block within its part, for the jackknife. A group lies in one block."""
     folds: tuple[Fold, ...]
     final: tuple[View, ...]
-    """The held-out scores that calibrate a model fitted on all the rows."""
+    """The held-out scores that calibrate the finished model."""
+    kept: tuple[tuple[int, ...], ...]
+    """The fits whose probabilities it averages.
+
+    These are the fits that were calibrated: one on more rows would be surer of itself than they
+    are. Ordered rows are the exception, since the latest must not be left out.
+    """
 
     def rows(self, view: View) -> Rows:
         return np.flatnonzero(self.parts == view.part)
@@ -74,7 +80,8 @@ def make_folds(labels: Labels, most: int, split: str, groups: Any, seed: int) ->
         sizes = np.bincount(parts * len(labels.counts) + codes, None, n_parts * len(labels.counts))
         if sizes.all():
             folds, final = _forward(n_parts) if ordered else _around(n_parts, sizes.min())
-            return Folds(parts, _blocks(parts, codes, ordered, groups, seed), folds, final)
+            kept = ((),) if ordered else tuple(view.without for view in final)
+            return Folds(parts, _blocks(parts, codes, ordered, groups, seed), folds, final, kept)
     raise ValueError(_too_few(labels, ordered, groups))
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
@@ -18,7 +18,7 @@ from counterpoise._progress import stage
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Rows
 from counterpoise.comparison.candidates import Candidate
-from counterpoise.comparison.fitting import Bench
+from counterpoise.comparison.fitting import Bench, Model
 from counterpoise.comparison.folds import Folds, View
 from counterpoise.comparison.rule import HeldOut
 from counterpoise.comparison.sample import Intake, Sample
@@ -32,10 +32,11 @@ class Outcome:
     seconds: list[float] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
+    models: list[Model] = field(default_factory=list)
 
     def add(self, other: "Outcome") -> None:
-        self.scores |= other.scores
-        self.seconds += other.seconds
+        self.scores = self.scores | other.scores
+        self.seconds, self.models = self.seconds + other.seconds, self.models + other.models
         self.warnings = list(dict.fromkeys(self.warnings + other.warnings))
         self.error = self.error or other.error
 
@@ -49,6 +50,8 @@ class _Job:
     seed: int
     deadline: float
     """The time of day after which only plain models are fitted."""
+    keep: bool = False
+    """Whether to send the models back."""
 
 
 class Ledger:
@@ -95,13 +98,27 @@ class Ledger:
         self._done.update(wanted)
         batches = _batches(recipes, math.ceil(2 * self._workers / len(wanted)))
         jobs = [self._job(without, batch, deadline) for without in wanted for batch in batches]
-        advance = stage("Fitting", len(jobs))
-        run = Parallel(n_jobs=self._workers, return_as="generator")
-        results = run(delayed(_run)(self.sample, job) for job in jobs)
+        for job, outcomes in self._spread("Fitting", jobs):
+            for recipe, outcome in zip(job.recipes, outcomes, strict=True):
+                self._outcomes[recipe].add(outcome)
+
+    def finish(self, candidate: Candidate) -> Outcome:
+        """Fit the models that will serve, and whatever else their calibration needs."""
+        recipe, kept = candidate.recipe, self.folds.kept
+        self.fit([recipe], [view for view in self.folds.final if view.without not in kept])
+        jobs = [replace(self._job(without, [recipe], math.inf), keep=True) for without in kept]
+        finished = replace(self.outcome(recipe))
+        for _, [outcome] in self._spread("Fitting the final model", jobs):
+            finished.add(outcome)
+        self._outcomes[recipe].scores = finished.scores
+        return finished
+
+    def _spread(self, name: str, jobs: list[_Job]) -> Iterator[tuple[_Job, list[Outcome]]]:
+        advance, run = stage(name, len(jobs)), Parallel(self._workers, return_as="generator")
         try:
+            results = run(delayed(_run)(self.sample, job) for job in jobs)
             for outcomes, job in zip(results, jobs, strict=True):
-                for recipe, outcome in zip(job.recipes, outcomes, strict=True):
-                    self._outcomes[recipe].add(outcome)
+                yield job, outcomes
                 advance()
         except BrokenExecutor as error:
             raise ChildProcessError(
@@ -135,7 +152,7 @@ def _run(sample: Sample, job: _Job) -> list[Outcome]:
             with _recorded(outcome):
                 model, seconds = bench.fit(recipe)
                 outcome.scores = {view: model.scores(rows) for view, rows in held_out.items()}
-                outcome.seconds.append(seconds)
+                outcome.seconds, outcome.models = [seconds], [model] * job.keep
     return outcomes
 
 

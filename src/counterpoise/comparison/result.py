@@ -76,7 +76,7 @@ class Comparison:
     findings : tuple of Finding
         Reasons not to deploy it yet.
     best_estimator_ : DecisionClassifier
-        The recommendation, fitted on all the rows.
+        The recommendation, fitted and ready for new rows.
     code : str
         Python that rebuilds `best_estimator_`.
     curves : Curves

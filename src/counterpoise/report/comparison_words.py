@@ -119,7 +119,9 @@ def _expectation(result: "Comparison") -> Iterator[str]:
 def terms(result: "Comparison") -> list[str]:
     """What was asked for."""
     setting = result.setting
-    costs = ", ".join(f"{cost:.3g} for {quoted(label)}" for label, cost in setting.costs.items())
+    costs = ", ".join(
+        f"{float(f'{cost:.4g}'):,g} for {quoted(label)}" for label, cost in setting.costs.items()
+    )
     lines = [f"A wrong decision costs {costs}. Candidates are ranked by {METRICS[setting.metric]}."]
     if setting.max_flagged is not None:
         lines.append(f"At most {percent(setting.max_flagged)} of rows may be flagged.")
