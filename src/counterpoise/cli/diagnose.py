@@ -1,9 +1,8 @@
 """`counterpoise diagnose`."""
 
-import shlex
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -20,6 +19,7 @@ from counterpoise.cli.options import (
     to_scale,
     working_on,
 )
+from counterpoise.cli.reporting import check_report, spell_command
 
 Flag = Annotated[bool, Parameter(show_default=False)]
 
@@ -46,17 +46,18 @@ def diagnose(
     Parameters
     ----------
     file
-        Delimited text (gzipped too), Parquet, xlsx, ARFF or KEEL .dat.
+        Delimited text (gzipped too), Parquet, xlsx, ARFF or KEEL .dat. A folder or a pattern
+        of such files is read with Dask.
     demo
         Use scikit-learn's diabetes data in place of a file.
     quick
-        Give what the neighbours say alone, with no model.
+        Measure overlap only. It is faster, but fits no model to say how hard the problem is.
     report
         Write the report to this .html file.
     rows
         Write every row's scores to this .csv, .parquet or .xlsx file.
     k
-        Neighbours of each row.
+        How many nearest rows decide whether a row overlaps another class.
     metric
         The distance between rows.
     """
@@ -65,15 +66,18 @@ def diagnose(
     if demo and reading != AS_IT_IS:
         raise ValueError("--demo reads no file, so it takes no option for reading one.")
     inputs = [file] if file else []
-    _check_outputs(report, rows, inputs)
 
-    from counterpoise._table.write import write_table
+    from counterpoise._table.write import check_output, write_table
     from counterpoise.diagnosis.files import demonstration, from_dataset
     from counterpoise.diagnosis.task import examine
     from counterpoise.report import diagnosis_text
 
+    if rows:
+        check_output(rows, inputs=inputs, table=True)
+    if report:
+        check_report(report, inputs)
     options = {"demo": demo, **asdict(reading), "quick": quick, "k": k, "scale": scale}
-    command = _spell(file, options | {"metric": metric, "seed": seed})
+    command = spell_command("diagnose", file, options | {"metric": metric, "seed": seed})
     in_pieces = file is not None and names_many(file)
     with working_on(scheduler, jobs, file or Path("--demo")):
         if in_pieces:
@@ -103,25 +107,3 @@ def diagnose(
         diagnosis_text.show(diagnosis)
     for path in filter(None, (rows, report)):
         say(f"Wrote {path}.")
-
-
-def _check_outputs(report: Path | None, rows: Path | None, inputs: list[Path]) -> None:
-    from counterpoise._table.write import check_output
-
-    if rows:
-        check_output(rows, inputs=inputs, table=True)
-    if report:
-        check_output(report, inputs=inputs)
-        if report.suffix.lower() not in (".html", ".htm"):
-            raise ValueError(f"The report is a web page, so end {report} in .html.")
-
-
-def _spell(file: Path | None, options: dict[str, Any]) -> str:
-    """A command that gives the same result. The page may be sent on, so it names no folder."""
-    words = ["counterpoise", "diagnose", *([file.name] if file else [])]
-    for name, value in options.items():
-        if value is True:
-            words.append(f"--{name}")
-        elif value is not None and value is not False:
-            words += [f"--{name}={one}" for one in (value if isinstance(value, tuple) else [value])]
-    return shlex.join(words)
