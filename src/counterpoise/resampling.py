@@ -235,11 +235,15 @@ def aim(sampler: Any, strategy: Any, y: Any) -> None:
 
 
 def _as_fine_as(X: Any, data: Dataset) -> Any:
-    """Round new cells that their dtype lets be finer than the file's: whole numbers and dates."""
+    """Round new cells that their dtype lets be finer than the file's: integers, money, dates."""
     for name, column in X.items():
         kind = data.kinds[name].type
         if kind in {"integer", "boolean"} and column.dtype.kind == "f":
             X[name] = column.round()
+        elif data.kinds[name].prefix or data.kinds[name].suffix:
+            old = data.X[name].dropna()
+            if places := next((n for n in range(2, 7) if old.round(n).equals(old)), None):
+                X[name] = column.round(places)
         elif kind == "date":
             old = data.X[name].dropna()
             if step := next((s for s in ("D", "min", "s") if old.dt.floor(s).equals(old)), None):

@@ -97,7 +97,7 @@ def test_positions_are_the_lines_that_an_editor_shows(save):
     text = 'Title\n\nx,note,y\n1,"two\nlines",a\n\n2,ok,b\n3,ok,\n4,ok,a\n5,ok,b\n'
     data = load_dataset(save(text))
     assert (data.positions.tolist(), data.unit, data.unlabelled) == ([4, 7, 9, 10], "line", 1)
-    assert "Left out 1 row with no label, first line 8." in data.notes
+    assert "Left out 1 row with no label, starting at line 8." in data.notes
 
 
 def test_other_encodings_are_read_when_named(save):

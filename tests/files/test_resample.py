@@ -156,3 +156,20 @@ def test_a_wrong_option_gets_a_message_and_no_file(path, out, capsys, options, m
 def test_the_input_is_never_overwritten(path):
     with pytest.raises(ValueError, match="is the input"):
         resample_file(path, path)
+
+
+def test_synthetic_money_keeps_to_cents(tmp_path):
+    path, output = tmp_path / "in.csv", tmp_path / "out.csv"
+    rows = [f"${10 + n * n * 0.37:.2f},{'Yes' if n % 4 == 0 else 'No'}" for n in range(40)]
+    path.write_text("\n".join(["charge,churn", *rows, ""]))
+    resample_file(path, output)
+    new = [line.split(",")[0] for line in output.read_text().splitlines()[41:]]
+    assert len(new) == 20
+    assert max(len(cell.partition(".")[2]) for cell in new) == 2
+
+
+def test_a_guessed_target_with_no_rare_class_is_doubted(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text("size,line\n" + "".join(f"{n * n}.5,{'AB'[n % 2]}\n" for n in range(20)))
+    done = resample_file(path, tmp_path / "out.csv", method="random-over")
+    assert "none of its classes is rare" in done.file["notes"][0]

@@ -57,15 +57,14 @@ def read_labels(
 
     notes = [f"{remark} {quoted(name)}." for remark in remarks]
     if guessed:
-        notes.insert(
-            0,
-            f"Guessed that the last column, {quoted(name)}, is the target. If not, pass --target.",
-        )
+        sizes = labels.value_counts()
+        doubt = ", though none of its classes is rare" if sizes.max() < 1.5 * sizes.min() else ""
+        guess = f"Guessed that the last column, {quoted(name)}, is the target{doubt}."
+        notes.insert(0, f"{guess} If not, pass --target.")
     if len(labels) < len(sheet):
         first = sheet.where(int(values.isna().argmax()))
-        notes.append(
-            f"Left out {counted(len(sheet) - len(labels), 'row')} with no label, first {first}."
-        )
+        gone = counted(len(sheet) - len(labels), "row")
+        notes.append(f"Left out {gone} with no label, starting at {first}.")
     if are_integers(classes):
         numbers = np.array([int(label) for label in classes])
         return pd.Series(numbers[labels.cat.codes], labels.index, name=name), notes

@@ -48,7 +48,7 @@ def _run(tokens: list[str]) -> None:
 def _build_app(tokens: list[str]) -> App:
     app = App(
         name="counterpoise",
-        help="Classification with a rare class: measure overlap, test which remedy helps, apply it",
+        help="Classification with a rare class: measure overlap, test remedies, apply one.",
         version=lambda: str(import_module("counterpoise").__version__),
         default_parameter=Parameter(negative=()),
     )

@@ -32,7 +32,7 @@ def resample(
     file: Path,
     /,
     *,
-    output: Path,
+    output: Annotated[Path, Parameter(alias="-o")],
     method: str = "smote",
     strategy: str = "auto",
     settings: Annotated[tuple[str, ...], Parameter(name="--set", show_default=False)] = (),
@@ -49,9 +49,11 @@ def resample(
     Parameters
     ----------
     file
-        CSV or other delimited text, Parquet, xlsx, ARFF or KEEL .dat.
+        Delimited text (gzipped too), Parquet, xlsx, ARFF or KEEL .dat. A folder or a pattern
+        of such files is read with Dask.
     output
-        The file to write: .csv, .tsv, .csv.gz, .parquet or .xlsx.
+        The file to write: .csv, .tsv, .csv.gz, .parquet or .xlsx. If the input is a folder or
+        a pattern, a new folder.
     method
         To add rows: random-over, smote, smotenc, smoten, borderline-smote, svm-smote,
         kmeans-smote, adasyn. To remove rows: random-under, near-miss, cluster-centroids,
@@ -60,7 +62,9 @@ def resample(
         adasyn+enn.
     strategy
         The sizes to reach: a ratio of rare to common rows such as 0.5, counts such as
-        yes=2000,no=4000, or the classes to change (minority, majority, all).
+        yes=2000,no=4000, or the classes to change (minority, majority, all). With auto, methods
+        that add or remove rows aim for classes of equal size, and those that clean spare the
+        rarest class.
     settings
         A parameter of the method, such as k_neighbors=3. Repeat the option for more.
     provenance
@@ -133,7 +137,11 @@ def _print(done: "Resampling") -> None:
             (title, number(done.overlap_before[key]), number(done.overlap_after[key]))
             for key, title in _MEASURES.items()
         ]
-        note = "Lower overlap after resampling does not show that a model will do better."
+        note = (
+            "R is the share of rows that lie mostly among another class; the others allow for "
+            "class size. Lower overlap after resampling does not show that a model will do "
+            "better: `counterpoise compare` tests that."
+        )
         terminal.table(Table(("Measure", "Before", "After"), rows, note=note))
     terminal.heading(f"Wrote {done.output}")
     terminal.paragraph(_REMINDER)

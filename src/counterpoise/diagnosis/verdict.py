@@ -62,7 +62,7 @@ def reach_verdict(diagnosis: "Diagnosis") -> Verdict:
         _collision(diagnosis),
         _curves(evidence, cause, label),
         _columns(evidence) if difficulty != "no-signal" else "",
-        _forecast(diagnosis),
+        _forecast(diagnosis) if difficulty != "no-signal" else "",
     ]
     return Verdict(difficulty, cause, headline, tuple(filter(None, sentences)))
 
@@ -146,8 +146,8 @@ def _forecast(diagnosis: "Diagnosis") -> str:
         return ""
     mean = ", averaged over the classes" * (len(diagnosis.labels) > 2)
     return (
-        f"From a standard untuned classifier, expect AUC {_area(forecast.auc)} "
-        f"({_area(forecast.low)} to {_area(forecast.high)}){mean}."
+        "As a second opinion, from five quick models, a typical untuned classifier should "
+        f"reach AUC {_area(forecast.auc)} ({_area(forecast.low)} to {_area(forecast.high)}){mean}."
     )
 
 
@@ -157,7 +157,7 @@ def _curves(evidence: Evidence, cause: str | None, label: str) -> str:
     rare, common = evidence.rare_curve.gain.value, evidence.common_curve.gain.value
     lesson = {
         "overlap": "Better columns are likelier to help than more rows.",
-        "few-rare-rows": "Collect more of the rare class.",
+        "few-rare-rows": "More rows of the rare class should help, though such gains shrink.",
         "sample-size": "A model of the whole table should do better.",
         "unclear": "That is too noisy to say whether more would help.",
     }[cause]
@@ -171,4 +171,4 @@ def _columns(evidence: Evidence) -> str:
     leaders = evidence.columns[:3]
     least = max(0.005, leaders[0].effect / 4)
     names = [column.name for column in leaders if column.effect >= least]
-    return f"The classes are parted most by {listed(names)}." if names else ""
+    return f"What separates the classes most: {listed(names)}." if names else ""

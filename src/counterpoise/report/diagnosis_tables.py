@@ -26,7 +26,7 @@ def title(diagnosis: "Diagnosis") -> str:
 
 
 def summary(diagnosis: "Diagnosis") -> str:
-    parts = [counted(diagnosis.rows, "row"), counted(diagnosis.n_columns, "column")]
+    parts = [counted(diagnosis.rows, "row"), counted(diagnosis.n_columns, "feature")]
     if target := diagnosis.source.target:
         parts.append(f"target {quoted(target)}")
     parts += [
@@ -44,7 +44,8 @@ def measures(diagnosis: "Diagnosis") -> Table:
     ]
     note = (
         f"A row overlaps when most of its {diagnosis.overlap.k} nearest are of another class. 0 "
-        "means the classes lie apart; the shuffled value means the columns say nothing."
+        "means the classes lie apart. Shuffled is what random labels would give; a model may "
+        "still find signal in a table that comes near it."
     )
     return Table(["Measure", "Value", "Shuffled", "Meaning"], rows, (0, 3), (3,), note)
 
@@ -59,7 +60,9 @@ def classes(diagnosis: "Diagnosis") -> Table:
         model = [number(row.auc), f"{row.hard:,}"] if diagnosis.evidence else []
         rows.append([_name(row.Index), f"{row.rows:,}", *shares, *model])
     note = f"The {_MOST_CLASSES} rarest of {len(table)} classes." * (len(table) > _MOST_CLASSES)
-    return Table(header, rows, note=note)
+    if diagnosis.evidence:
+        note = f"Hard rows are those that both their neighbours and the model get wrong. {note}"
+    return Table(header, rows, note=note.strip())
 
 
 def kinds(diagnosis: "Diagnosis") -> Table:
@@ -87,7 +90,7 @@ def curves(evidence: "Evidence") -> Table:
         [side, f"{curve.rows[-1]:,}", *map(number, curve.auc), f"{curve.gain.value:+z.3f}"]
         for side, curve in (("rare", evidence.rare_curve), ("common", evidence.common_curve))
     ]
-    header = ["Rows thinned", "Of", "AUC at 1/4", "At 1/2", "At all", "Per doubling"]
+    header = ["Side", "Training rows", "AUC with 1/4", "With 1/2", "With all", "Per doubling"]
     return Table(header, rows, note=sampling(evidence))
 
 
@@ -104,7 +107,10 @@ def columns(evidence: "Evidence", most: int | None = None) -> Table:
         [_name(column.name), f"{column.effect:+z.3f}", number(column.alone.value)]
         for column in evidence.columns[:most]
     ]
-    note = "Effect is the rise, without the column, in the share of neighbours from the other side."
+    note = (
+        "Effect is how much more the classes mix when the column is left out: above 0 it helps "
+        "to separate them, and near or below 0 it adds little to the other columns."
+    )
     if len(rows) < len(evidence.columns):
         note += f" The first {len(rows)} of {len(evidence.columns)}."
     return Table(["Column", "Effect", "AUC alone"], rows, note=note)
@@ -124,11 +130,14 @@ def hardest(diagnosis: "Diagnosis") -> Table | None:
     ]
     if modelled:
         last, note = "Outranked by", (
-            "Neighbours and model both get these wrong, so check their labels first. The last "
-            "column is the share of other classes' rows that the model finds more like this class."
+            "Neighbours and model both get these wrong. A label may be mistaken, but where classes "
+            "overlap, such rows are normal. The last column is the share of other classes' rows "
+            "that the model finds more like this class."
         )  # fmt: skip
     else:
-        last, note = "To own class", "By neighbours alone. The last column is a distance."
+        last, note = "To own class", (
+            "By neighbours alone. The last column is the distance to the nearest row of its class."
+        )  # fmt: skip
     header = [unit.capitalize(), "Class", "Kind", "Other-class neighbours", last]
     return Table(header, rows, (0, 1, 2), note=note) if rows else None
 
