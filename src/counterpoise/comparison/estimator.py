@@ -180,7 +180,7 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
             model.scores(Sample(sample.table, sample.columns, sample.codes))
             for model in self._models
         )
-        return np.asarray(sum(map(calibration.probabilities, scores))) / len(self._models)
+        return np.asarray(sum(map(calibration.probabilities, scores)) / len(self._models))
 
     def predict(self, X: Any) -> Array:
         """The class that serves the goal, which need not be the most probable one."""
