@@ -143,9 +143,9 @@ def resample_file(
     >>> done.classes_after
     {'No': 3, 'Yes': 3}
     """
-    names = [_find_method(name) for name in re.split("[+,]", method)]
+    names = [find_method(name) for name in re.split("[+,]", method)]
     shared = {"scale": scale, "random_state": seed, "n_jobs": n_jobs}
-    samplers = _make_samplers(names, shared, parameters or {})
+    samplers = make_samplers(names, shared, parameters or {})
     report = partial(Resampling, "+".join(names), str(output), scale, seed)
     if names_many(path):
         folder = on_dask("resampling")
@@ -194,19 +194,21 @@ def carry_out(
     return table, X, int(synthetic.sum())
 
 
-def _find_method(wanted: str) -> str:
+def find_method(wanted: str, methods: Mapping[str, str] = METHODS) -> str:
+    """A method's own name, from any spelling of it or of its class."""
+
     def bare(name: str) -> str:
-        return re.sub("[^a-z0-9]", "", name.lower()).replace("neighbour", "neighbor")
+        return re.sub("[^a-z0-9]|classifier$", "", name.lower().replace("neighbour", "neighbor"))
 
-    for name, home in METHODS.items():
-        if bare(wanted) in {bare(name), bare(home.partition(".")[2])}:
+    for name, home in methods.items():
+        if bare(wanted) in {bare(name), bare(home.rpartition(".")[2])}:
             return name
-    close = get_close_matches(wanted.lower(), METHODS, n=1)
+    close = get_close_matches(wanted.lower(), methods, n=1)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    raise ValueError(f"There is no method {wanted!r}. {hint}The methods are {', '.join(METHODS)}.")
+    raise ValueError(f"There is no method {wanted!r}. {hint}The methods are {', '.join(methods)}.")
 
 
-def _make_samplers(
+def make_samplers(
     names: list[str], shared: Mapping[str, Any], parameters: Mapping[str, Any]
 ) -> list[Any]:
     samplers, offered = [], set()

@@ -7,6 +7,7 @@ import socket
 
 import pandas as pd
 import pytest
+from distributed import LocalCluster, get_task_stream
 
 from counterpoise._progress import listening
 from counterpoise.cli import main
@@ -47,6 +48,30 @@ def test_the_commands_join_a_scheduler(client, tmp_path, capsys):
     assert pd.read_parquet(tmp_path / "out")["y"].value_counts().nunique() == 1
 
 
+def test_compare_and_study_spread_their_fits(client, tmp_path, capsys):
+    (tmp_path / "tables").mkdir()
+    for seed in range(4):
+        make_table("floats", 150, seed=seed).to_csv(tmp_path / f"tables/{seed}.csv", index=False)
+    joined = "--scheduler", client.scheduler.address
+    words = "compare", tmp_path / "tables/0.csv", "--estimator", "logistic", "--methods", "smote"
+    with get_task_stream(client) as fits:
+        spread = run(capsys, *words, *joined)
+    with get_task_stream(client) as studies:
+        run(
+            capsys,
+            "study",
+            tmp_path / "tables",
+            "--output",
+            tmp_path / "out",
+            "--folds",
+            2,
+            *joined,
+        )
+    assert min(len(fits.data), len(studies.data)) > 4
+    alone = run(capsys, *words, "--jobs", 1)
+    assert [c["cost"] for c in spread["candidates"]] == [c["cost"] for c in alone["candidates"]]
+
+
 def test_killing_a_worker_mid_run_changes_nothing(client):
     whole, parted = partition(make_table("grid", rows=3000), "ragged")
     victims = [next(iter(client.run(os.getpid).values()))]
@@ -71,8 +96,6 @@ def test_an_unreachable_scheduler_is_an_error(tmp_path, capsys, monkeypatch):
 
 
 def test_a_scheduler_with_no_workers_is_an_error(monkeypatch):
-    from distributed import LocalCluster
-
     monkeypatch.setattr(clusters, "CONNECT_SECONDS", 0.5)
     empty = LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
     with (

@@ -37,7 +37,7 @@ class Query(NamedTuple):
 
 
 Receiver = Callable[[Rows, Ints, Rows, Ints], None]
-"""Takes some queries' rows; pairs of (place in those rows, target row); and counts surely inside."""
+"""Takes some queries' rows, pairs of (place among them, target row), and counts surely inside."""
 
 
 class Index(Protocol):

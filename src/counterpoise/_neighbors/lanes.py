@@ -11,6 +11,7 @@ from counterpoise._neighbors import vector_code
 from counterpoise._neighbors.vector_code import compiled_as
 from counterpoise._types import Array, Floats, Ints, Mask
 
+Single = float | np.float32
 LANES = vector_code.LANES
 Lanes = np.uint64
 NO_LANES = np.uint64(0)
@@ -48,7 +49,7 @@ def count(lanes: Lanes) -> int:
 
 
 @compiled_as(vector_code.at_most, "uint64")
-def at_most(values: Floats, row: int, limit: float) -> Lanes:
+def at_most(values: Floats, row: int, limit: Single) -> Lanes:
     return Lanes(pack(values[row] <= np.float32(limit))[0])
 
 
@@ -75,7 +76,7 @@ def smallest(values: Floats, row: int, lanes: Lanes) -> int:
 
 @compiled_as(vector_code.reaching, "uint64")
 def reaching(
-    queries: Floats, boxes: Floats, node: int, n_squared: int, caps: Floats, sign: float,
+    queries: Floats, boxes: Floats, node: int, n_squared: int, caps: Floats, sign: Single,
     reach: Floats,
 ) -> Lanes:  # fmt: skip
     """The queries whose reach touches a node's box. With sign -1, distances are negated."""
@@ -87,7 +88,7 @@ def reaching(
 @compiled_as(vector_code.leaf_sums(1), "none")
 def sums_for_one(
     blocks: Floats, leaf: int, queries: Floats, batch: Ints, n_squared: int, caps: Floats,
-    sign: float, sums: Floats,
+    sign: Single, sums: Floats,
 ) -> None:  # fmt: skip
     """Distances from the batch's first query to the leaf's 64 points."""
     sums[0] = sign * _total(blocks[leaf] - queries[batch[0], :, None], n_squared, caps)
@@ -96,7 +97,7 @@ def sums_for_one(
 @compiled_as(vector_code.leaf_sums(4), "none")
 def sums_for_four(
     blocks: Floats, leaf: int, queries: Floats, batch: Ints, n_squared: int, caps: Floats,
-    sign: float, sums: Floats,
+    sign: Single, sums: Floats,
 ) -> None:  # fmt: skip
     """The same for four queries, which share each load of the leaf."""
     for place in range(4):

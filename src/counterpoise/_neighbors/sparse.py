@@ -104,7 +104,7 @@ def _gather(
     points: SparsePoints, postings: Postings, rows: Rows, target: int, same: bool, k: int,
     sign: float, radii: Floats, totals: Floats, best: Floats, pairs: Ints, inside: Ints,
 ) -> tuple[int, int]:  # fmt: skip
-    """As the tree's `gather`. Stops when room runs short; returns the queries done and the pairs."""
+    """As the tree's `gather`. Stops when room runs short; returns the queries and pairs done."""
     sizes, labels, copies, size = postings.sizes, postings.labels, postings.copies, 0
     for place in range(len(rows)):
         if size + len(totals) > pairs.shape[1]:

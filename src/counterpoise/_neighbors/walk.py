@@ -15,7 +15,7 @@ import numpy as np
 
 from counterpoise._compute import inner_kernel, lean_kernel
 from counterpoise._neighbors import lanes as simd
-from counterpoise._neighbors.lanes import LANES, NO_LANES, Lanes, count, first, only
+from counterpoise._neighbors.lanes import LANES, NO_LANES, Lanes, Single, count, first, only
 from counterpoise._neighbors.tree import (
     COLUMN,
     FILLED,
@@ -28,8 +28,6 @@ from counterpoise._neighbors.tree import (
     Tree,
 )
 from counterpoise._types import Array, Floats, Ints
-
-Single = float | np.float32
 
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 1e-18

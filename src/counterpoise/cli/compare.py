@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from counterpoise.cli.console import print_json, say
-from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Seed
+from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Scheduler, Seed, working_on
 from counterpoise.cli.reporting import check_report, spell_command
 
 _Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
@@ -32,6 +32,7 @@ def compare(
     report: Path | None = None,
     seed: Seed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     reading: Reading = AS_IT_IS,
 ) -> None:
@@ -55,7 +56,7 @@ def compare(
     split
         With ordered, each stretch of rows is tested on models fitted to the rows before it.
     folds
-        How many folds. Fewer are used if a class cannot fill them.
+        How many folds, at least 3. Fewer are used if a class cannot fill them.
     methods
         The remedies to try, separated by commas: priors, weights, any method of the resample
         command, easy-ensemble, balance-cascade, adacost, rusboost, smoteboost, self-paced,
@@ -85,16 +86,17 @@ def compare(
     from counterpoise.comparison import compare_file
     from counterpoise.report.comparison import show
 
-    result = compare_file(
-        file,
-        reading=asdict(reading),
-        predict=predict,
-        output=output,
-        random_state=seed,
-        n_jobs=jobs,
-        **options,
-        **amounts,
-    )
+    with working_on(scheduler, jobs):
+        result = compare_file(
+            file,
+            reading=asdict(reading),
+            predict=predict,
+            output=output,
+            random_state=seed,
+            n_jobs=jobs,
+            **options,
+            **amounts,
+        )
     if report:
         command = spell_command("compare", file, asdict(reading) | terms | options | {"seed": seed})
         folderless = result.code.replace(repr(str(file)), repr(file.name), 1)

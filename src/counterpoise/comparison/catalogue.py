@@ -1,16 +1,14 @@
 """The models and methods that can be asked for by name."""
 
-import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Any
 
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
+from counterpoise import resampling
 from counterpoise.resampling import METHODS as SAMPLERS
-from counterpoise.resampling import _make_samplers as make_samplers
 
 MODELS = ("logistic", "boosting", "forest", "fda", "lightgbm", "xgboost")
 
@@ -45,23 +43,11 @@ _FEWEST_TO_STOP_EARLY = 20
 
 def find_method(wanted: str) -> str:
     """A method's own name, from any spelling of it or of its class. "+" chains samplers."""
-    steps = [_find_one(step) for step in wanted.split("+")]
+    classes = {name: name for name in FAMILIES} | SAMPLERS | ENSEMBLES
+    steps = [resampling.find_method(step, classes) for step in wanted.split("+")]
     if len(steps) > 1 and (others := [step for step in steps if step not in SAMPLERS]):
         raise ValueError(f"Only samplers can be chained with '+', and {others[0]!r} is not one.")
     return "+".join(steps)
-
-
-def _find_one(wanted: str) -> str:
-    def bare(name: str) -> str:
-        return re.sub("[^a-z0-9]|classifier$", "", name.lower().replace("neighbour", "neighbor"))
-
-    for name in FAMILIES:
-        title = (SAMPLERS | ENSEMBLES).get(name, name).rpartition(".")[2]
-        if bare(wanted) in (bare(name), bare(title)):
-            return name
-    close = get_close_matches(wanted.lower(), FAMILIES, n=1)
-    hint = f"Did you mean {close[0]!r}? " if close else ""
-    raise ValueError(f"There is no method {wanted!r}. {hint}The methods are {', '.join(FAMILIES)}.")
 
 
 def make_model(model: Any, counts: Sequence[int] = (1, 1)) -> Any:
@@ -104,4 +90,4 @@ def make_chain(remedy: Any) -> list[Any]:
     """The samplers to run in turn. Named ones measure distances on standardised columns."""
     if not isinstance(remedy, str):
         return [remedy]
-    return make_samplers(remedy.split("+"), {"scale": "standard"}, {})
+    return resampling.make_samplers(remedy.split("+"), {"scale": "standard"}, {})

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+from joblib import effective_n_jobs
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
@@ -68,7 +69,8 @@ class Ledger:
     ) -> None:
         self.intake, self.sample, self.labels = intake, sample, labels
         self.folds, self.seed = folds, seed
-        self._workers = count_threads(n_jobs)
+        # A Dask backend answers with its own number of workers.
+        self._workers = effective_n_jobs(count_threads(n_jobs))
         self._outcomes: dict[Candidate, Outcome] = defaultdict(Outcome)
         self._done: set[tuple[int, ...]] = set()
         self._views = {*folds.final}

@@ -14,7 +14,7 @@ from counterpoise._neighbors.index import Query
 from counterpoise._neighbors.ties import Candidates
 from counterpoise._neighbors.walk import ANY_CLASS
 from counterpoise._progress import stage
-from counterpoise._types import Floats, Ints, Mask, Rows
+from counterpoise._types import Array, Floats, Ints, Mask, Rows
 from counterpoise.distributed.clusters import capacity, share
 from counterpoise.distributed.table import Block, Reader, Table
 
@@ -29,7 +29,8 @@ class Pairs(NamedTuple):
     label: Ints
 
     def where(self, chosen: Mask) -> "Pairs":
-        return self._make(field[chosen] for field in self)
+        fields: tuple[Array, ...] = self
+        return Pairs(*(field[chosen] for field in fields))
 
     @classmethod
     def join(cls, pieces: Sequence["Pairs"]) -> "Pairs":

@@ -119,10 +119,13 @@ def _expectation(result: "Comparison") -> Iterator[str]:
 def terms(result: "Comparison") -> list[str]:
     """What was asked for."""
     setting = result.setting
-    costs = ", ".join(
-        f"{float(f'{cost:.4g}'):,g} for {quoted(label)}" for label, cost in setting.costs.items()
-    )
-    lines = [f"A wrong decision costs {costs}. Candidates are ranked by {METRICS[setting.metric]}."]
+    costs = {label: f"{float(f'{cost:.4g}'):,g}" for label, cost in setting.costs.items()}
+    alarm = costs.pop(setting.common)
+    misses = ", ".join(f"{quoted(label)} costs {cost}" for label, cost in costs.items())
+    lines = [
+        f"A false alarm costs {alarm}, and missing {misses}. "
+        f"Candidates are ranked by {METRICS[setting.metric]}."
+    ]
     if setting.max_flagged is not None:
         lines.append(f"At most {percent(setting.max_flagged)} of rows may be flagged.")
     if setting.prevalence is not None:
@@ -166,7 +169,9 @@ def gains(result: "Comparison") -> Table:
         rows.append((name, row["verdict"] + status, *paired))
     note = (
         f"Gain is the advantage in {METRICS[metric]} over the baseline, on the same folds. Its 95% "
-        "intervals hold for all candidates at once. A tie goes to the simpler candidate."
+        "intervals hold for all candidates at once. A tie means that the interval includes 0, and "
+        "goes to the simpler candidate. 'plain' flags a row whose probability is over one half, "
+        "'cutoff' calibrates and then moves that cutoff, and 'priors' moves it without calibrating."
     )
     header = "Candidate", "Verdict", "Gain", "Interval"
     return Table(header, rows, left=(0, 1), strong=_strong(result), note=note)
@@ -184,7 +189,10 @@ def scores(result: "Comparison") -> Table:
         for name, row in _scored(result).iterrows()
     ]
     header = "Candidate", *(_HEADINGS[name] for name in shown), "Flagged", "Fit (s)"
-    note = "Means over the folds. Cost is per 1,000 rows, and AP is average precision."
+    note = (
+        "Means over the folds. Cost is per 1,000 rows, AP is average precision, Sens. is the share "
+        "of rare rows found, and Spec. the share of common rows left alone."
+    )
     return Table(header, rows, strong=_strong(result), note=note)
 
 
