@@ -199,21 +199,49 @@ def inner_models(model: Any) -> Iterator[Any]:
         yield from inner_models(model.best_estimator_)
 
 
-def balances_by_sampling(model: Any) -> bool:
-    """Whether it is an ensemble whose members each see classes of equal size."""
+def _balances_by_sampling(model: Any) -> bool:
+    """Whether it is an ensemble whose members each see classes of equal size and weight."""
+    weighted = any(
+        getattr(part, setting, None) is not None
+        for part in (model, getattr(model, "estimator", None))
+        for setting in ("class_weight", "class_prior", "priors")
+    )
     strategy = getattr(model, "sampling_strategy", None)
-    return strategy in ("auto", "all") and getattr(model, "sampler", None) is None
+    return strategy in ("auto", "all") and getattr(model, "sampler", None) is None and not weighted
+
+
+def _gives_votes(model: Any) -> bool:
+    """Whether its probabilities are a softmax of AdaBoost's vote, which never nears 0 or 1."""
+    if hasattr(model, "staged_score") or getattr(model, "_pools_stumps", False):
+        return True
+    return hasattr(model, "estimators_") and _gives_votes(getattr(model, "estimator", None))
+
+
+def _check_has_rates(model: Any) -> None:
+    name = type(model).__name__
+    if _gives_votes(model):
+        raise ValueError(
+            f"{name}'s probabilities are rescaled votes, which assume no class rates, so new "
+            "priors would give wrong ones. Wrap it in scikit-learn's CalibratedClassifierCV first."
+        )
+    if hasattr(model, "sampling_strategy") and not _balances_by_sampling(model):
+        raise ValueError(
+            f"{name} rebalances its rows, and with these settings the class rates behind its "
+            "probabilities are unknown. Wrap it in scikit-learn's CalibratedClassifierCV, or give "
+            "PriorAdjustedClassifier the rates that it trains at, such as from_priors='balanced'."
+        )
 
 
 def assumed_rates(model: Any, totals: Floats) -> Floats:
     """The class rates behind the probabilities of a model fitted on classes of these sizes."""
     *_, last = inner_models(model)
-    class_weight = getattr(last, "class_weight", getattr(last, "costs", None))
+    _check_has_rates(last)
+    class_weight = getattr(last, "class_weight", None)
     if hasattr(last, "class_log_prior_"):
         totals = np.exp(last.class_log_prior_)
     elif hasattr(last, "class_prior_") or hasattr(last, "priors_"):
         totals = last.class_prior_ if hasattr(last, "class_prior_") else last.priors_
-    elif isinstance(class_weight, str) or balances_by_sampling(last):
+    elif isinstance(class_weight, str) or _balances_by_sampling(last):
         totals = np.ones(len(totals))
     elif isinstance(class_weight, dict):
         totals = totals * per_class(class_weight, last.classes_.tolist(), "class_weight", 1.0)

@@ -21,7 +21,6 @@ from counterpoise._wrapper import (
     Training,
     Wrapper,
     assumed_rates,
-    balances_by_sampling,
     fit_clone,
     inner_models,
 )
@@ -292,10 +291,8 @@ def _check_rates_are_known(model: Any, classes: Array) -> None:
 
 
 def _hides_rates(model: Any) -> bool:
-    return (
-        any(is_sampler(step) for _, step in getattr(model, "steps", ()))
-        or (hasattr(model, "sampling_strategy") and not balances_by_sampling(model))
-        or (isinstance(model, Rebalanced) and model.calibration_ is None)
+    return any(is_sampler(step) for _, step in getattr(model, "steps", ())) or (
+        isinstance(model, Rebalanced) and model.calibration_ is None
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
@@ -15,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from counterpoise import pipeline
+from counterpoise import ensemble, pipeline
 from counterpoise.ensemble import AdaCostClassifier, BalancedRandomForestClassifier
 from counterpoise.metrics import expected_cost
 from counterpoise.priors import (
@@ -96,13 +97,31 @@ def test_priors_change_without_a_refit(gaussians):
         (make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced")), [0.5, 0.5]),
         (GridSearchCV(GaussianNB(), {"priors": [[0.3, 0.7]]}), [0.3, 0.7]),
         (BalancedRandomForestClassifier(3), [0.5, 0.5]),
-        (AdaCostClassifier(n_estimators=3), [0.5, 0.5]),
+        (ensemble.EasyEnsembleClassifier(2, LogisticRegression()), [0.5, 0.5]),
+        (CalibratedClassifierCV(AdaCostClassifier(n_estimators=3), cv=2), [0.95, 0.05]),
         (BernoulliNB(fit_prior=False), [0.5, 0.5]),
         (PriorAdjustedClassifier(LDA(), {0: 1, 1: 3}), [0.25, 0.75]),
     ],
 )
 def test_the_estimators_own_weights_and_priors_are_not_applied_twice(gaussians, estimator, rates):
     assert_allclose(PriorAdjustedClassifier(estimator).fit(*gaussians(400)).from_priors_, rates)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "cause"),
+    [
+        (AdaCostClassifier(n_estimators=3), "rescaled votes"),
+        (ensemble.RUSBoostClassifier(n_estimators=3), "rescaled votes"),
+        (ensemble.EasyEnsembleClassifier(2), "rescaled votes"),
+        (ensemble.BalancedBaggingClassifier(AdaCostClassifier(n_estimators=2), 2), "votes"),
+        (BalancedRandomForestClassifier(3, class_weight={1: 9}), "unknown"),
+        (BalancedRandomForestClassifier(3, sampling_strategy=0.5), "unknown"),
+        (ensemble.BalancedBaggingClassifier(GaussianNB(priors=[0.9, 0.1]), 2), "unknown"),
+    ],
+)
+def test_ensembles_whose_probabilities_have_no_known_rates_are_refused(gaussians, estimator, cause):
+    with pytest.raises(ValueError, match=cause):
+        PriorAdjustedClassifier(estimator).fit(*gaussians(400))
 
 
 def test_a_fitted_model_is_adjusted_as_it_is(gaussians):

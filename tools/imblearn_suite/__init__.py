@@ -1,0 +1,1 @@
+"""Run the tests that imbalanced-learn ships against Counterpoise, and sort each failure."""
