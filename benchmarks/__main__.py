@@ -43,6 +43,8 @@ def run_race(race, ratios):
     for name, time in theirs.items():
         ratios.setdefault((race.method, name), []).append(time / ours)
     peers = ", ".join(f"{name} {show(theirs[name])}" for name in sorted(theirs, key=theirs.get))
+    if race.floor:
+        peers += f"; floor {show(seconds(race.floor))}"
     speed_up = ""
     if theirs:
         ratio = min(theirs.values()) / ours

@@ -36,6 +36,8 @@ class Race:
     peers: dict[str, Callable[[], object]]
     warm: bool = True
     """Whether to discard a first call of ours, which may load or compile kernels."""
+    floor: Callable[[], object] | None = None
+    """Work that any method must do. It is shown beside the peers, but is not one."""
 
 
 @dataclass

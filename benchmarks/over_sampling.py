@@ -63,10 +63,9 @@ def fill_output(X, y):
 
 def race(name, data, X, y, floor=False, peer=True, **parameters):
     peers = {"imbalanced-learn": partial(run, "imblearn", name, X, y, **parameters)} if peer else {}
-    if floor:
-        peers["allocate and fill the output"] = fill_output(X, y)
     method = ", ".join([name, *(f"{key}={value}" for key, value in parameters.items())])
-    return Race(method, data, partial(run, "counterpoise", name, X, y, **parameters), peers)
+    ours = partial(run, "counterpoise", name, X, y, **parameters)
+    return Race(method, data, ours, peers, floor=fill_output(X, y) if floor else None)
 
 
 def memory(name, table, **parameters):

@@ -4,6 +4,7 @@ left out above 12 columns on large tables, where it takes minutes and is never t
 """
 
 import numpy as np
+from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.harness import Figure, Race, blobs, peak_bytes, real, seconds
 from counterpoise.overlap import measure_overlap
@@ -21,11 +22,15 @@ def vote(neighbours, y):
     return shares @ counts / len(y), shares @ (1 / counts) / (1 / counts).sum()
 
 
+def scikit_learn(X):
+    n_jobs = -1 if X.shape[0] > 1000 else None  # Threads only slow it on a small table.
+    return NearestNeighbors(n_neighbors=K + 1, n_jobs=n_jobs).fit(X).kneighbors(X)[1]
+
+
 def peers(X, y):
     import faiss
     from pykdtree.kdtree import KDTree
     from scipy.spatial import cKDTree
-    from sklearn.neighbors import NearestNeighbors
 
     def flat():
         single = X.astype(np.float32, copy=False)
@@ -33,15 +38,13 @@ def peers(X, y):
         index.add(single)
         return index.search(single, K + 1)[1]
 
-    searches = {
-        "scikit-learn": lambda: (
-            NearestNeighbors(n_neighbors=K + 1, n_jobs=-1).fit(X).kneighbors(X)[1]
-        )
-    }
+    searches = {"scikit-learn": lambda: scikit_learn(X)}
     if len(X) <= 100_000 or X.shape[1] > 12:
         searches["faiss"] = flat
     if X.shape[1] <= 12 or len(X) <= 5000:
-        searches["cKDTree"] = lambda: cKDTree(X).query(X, K + 1, workers=-1)[1]
+        searches["cKDTree"] = lambda: cKDTree(X).query(
+            X, K + 1, workers=-1 if len(X) > 1000 else 1
+        )[1]
         if X.shape[1] < 128:
             searches["pykdtree"] = lambda: KDTree(X).query(X, K + 1)[1]
     return {name: lambda search=search: vote(search(), y) for name, search in searches.items()}

@@ -43,7 +43,7 @@ def test_no_peer_is_imported():
 
 
 def test_public_names_load_on_first_use():
-    script = "import counterpoise, sys; print('numba' in sys.modules)"
+    script = "import counterpoise, sys; print('numba' in sys.modules); counterpoise.priors"
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"False"
     assert all(callable(getattr(counterpoise, name)) for name in counterpoise.__all__)
     assert set(counterpoise.__all__) <= set(dir(counterpoise))

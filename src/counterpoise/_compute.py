@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numba
 from numba.extending import register_jitable
@@ -55,6 +55,22 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view
+
+
+class once(Generic[Result]):
+    """`functools.cached_property` without the lock that, before Python 3.12, all instances share.
+
+    That lock would make threads build their indexes one at a time.
+    """
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self.compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: Any = None) -> Result:
+        if instance is None:
+            return cast(Result, self)
+        value = vars(instance)[self.compute.__name__] = self.compute(instance)
+        return value
 
 
 @cache

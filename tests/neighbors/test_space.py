@@ -54,6 +54,8 @@ def make_case(seed, rows, width, values, classes, form, scale, metric, categorie
         categorical=range(width, width + categories) if categories else None,
     )
     space = Space(columns, y, scale=scale, metric=metric, n_jobs=2)
+    if seed % 4:  # Or else a small table would never reach the index.
+        assert space._index
     sums = oracle.squared_distances(X, codes, scale=scale, metric=metric)
     return Case(space, sums, y, min(k, rows - 1))
 
@@ -93,6 +95,8 @@ def test_vote(case, share):
     least = int(share * case.k) + 1
     expected = oracle.votes(case.sums, case.y, case.k, least)
     np.testing.assert_allclose(case.space.vote(None, case.k, least), expected, atol=1e-12)
+    rule = np.tile([least, case.k - least + 1], (1, case.y.max() + 1, 1))
+    np.testing.assert_allclose(case.space.votes(rule)[0], expected, atol=1e-12)
     some = np.arange(len(case.y))[::-3]
     np.testing.assert_allclose(case.space.vote(some, case.k, least), expected[some], atol=1e-12)
 

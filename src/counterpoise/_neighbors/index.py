@@ -48,6 +48,21 @@ class Index(Protocol):
     def gather(self, chosen: Mask | None, query: Query, receive: Receiver) -> None: ...
 
 
+class EveryPair(NamedTuple):
+    """No index: every row is a candidate."""
+
+    labels: Ints
+    copies: Ints
+
+    def gather(self, chosen: Mask | None, query: Query, receive: Receiver) -> None:
+        rows = np.flatnonzero(self.copies if chosen is None else chosen).astype(np.int32)
+        target = self.labels[rows, None] if query.target == walk.OWN_CLASS else query.target
+        itself = rows[:, None] == np.arange(len(self.labels))
+        wanted = ((self.labels == target) == query.same) & (self.copies > itself)
+        places, targets = np.array(wanted.nonzero(), np.int32)
+        receive(rows, places, targets, np.zeros(len(rows), np.int64))
+
+
 class TreeIndex:
     def __init__(self, points: Points, labels: Ints, counts: Ints, copies: Ints, threads: int):
         self.tree, self.factor = build_tree(points, labels, counts, copies, threads)

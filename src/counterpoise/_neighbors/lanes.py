@@ -74,6 +74,13 @@ def smallest(values: Floats, row: int, lanes: Lanes) -> int:
     return int(np.where(unpack(np.array([lanes])), values[row], np.inf).argmin())
 
 
+@compiled_as(vector_code.keep_least, "none")
+def keep_least(best: Floats, side: int, values: Floats, row: int, lanes: Lanes) -> None:
+    """For each of `lanes`, put its value among the ascending `best[side, :, lane]`."""
+    new = np.where(unpack(np.array([lanes])), values[row], np.inf)
+    best[side] = np.sort(np.vstack([best[side], new]), axis=0)[:-1]
+
+
 @compiled_as(vector_code.reaching, "uint64")
 def reaching(
     queries: Floats, boxes: Floats, node: int, n_squared: int, caps: Floats, sign: Single,

@@ -1,16 +1,15 @@
 """A labelled table that answers questions about neighbours."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from numbers import Integral
 from typing import Literal
 
 import numpy as np
 
-from counterpoise._compute import count_threads
-from counterpoise._neighbors import ties
+from counterpoise._compute import count_threads, once
+from counterpoise._neighbors import sweep, ties
 from counterpoise._neighbors.geometry import Geometry
-from counterpoise._neighbors.index import Index, Query, TreeIndex
+from counterpoise._neighbors.index import EveryPair, Index, Query, TreeIndex
 from counterpoise._neighbors.points import Points, SparsePoints, pair_sums
 from counterpoise._neighbors.ties import TIE, Candidates, Tally
 from counterpoise._neighbors.twins import (
@@ -30,6 +29,8 @@ MAX_ROWS = 500_000_000
 MAX_LEVELS = 2**24 - 2
 """Past this, float32 could not tell two category codes apart."""
 
+_FEW_CELLS = 200_000
+"""To compare so few cells is quicker than to build an index."""
 _SIDES = {"all": (ANY_CLASS, False), "friends": (OWN_CLASS, True), "enemies": (OWN_CLASS, False)}
 
 
@@ -59,14 +60,15 @@ class Space:
         if any(len(levels) > MAX_LEVELS for levels in columns.layout.levels):
             raise ValueError(f"A categorical column has over {MAX_LEVELS:,} levels. Drop it.")
         self.columns = columns
-        self.codes = np.require(codes, np.int32, ("C", "W"))
+        usable = codes.dtype == np.int32 and codes.flags.carray
+        self.codes = codes if usable else codes.astype(np.int32)
         self.threads = count_threads(n_jobs)
         self.geometry = geometry or Geometry.fit(columns, scale, metric, mismatch)
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    @cached_property
+    @once
     def counts(self) -> Ints:
         return np.bincount(self.codes)
 
@@ -96,12 +98,12 @@ class Space:
         """For each row, the first row with the same values, of whatever class."""
         return find_twins(self.points, self.fingerprints, np.zeros(len(self), np.int32)).leaders
 
-    @cached_property
+    @once
     def fingerprints(self) -> Array:
         """A hash of each row's values: a way to break ties that ignores the order of the rows."""
         return fingerprints(self.columns)
 
-    @cached_property
+    @once
     def points(self) -> Points | SparsePoints:
         return self.geometry.place(self.columns)
 
@@ -114,28 +116,46 @@ class Space:
 
         It is 0 or 1 unless a tie decides it. `k` and `at_least` may differ by class.
         """
-        rules = self._vote_rules(k, at_least)
+        needs = np.empty((len(self.counts), 2), np.int64)
+        needs[:, 0], needs[:, 1] = at_least, k
+        self._check_k(int(needs[:, 1].max()), len(self) - 1)
+        needs[:, 1] -= needs[:, 0] - 1
+        if needs.min() < 1:
+            raise ValueError(f"A vote needs between 1 and k={k} enemies, not {at_least}.")
+        return self._vote(rows, needs)
+
+    def votes(self, rules: Ints) -> Floats:
+        """`vote` for every row under each of several rules, as (rule, row).
+
+        A rule gives each class the enemies that win its vote, then the friends that do.
+        """
+        verdicts, points = np.empty((len(rules), len(self))), self.points
+        small = len(self) <= sweep.MOST_ROWS and isinstance(points, Points)
+        if small and sweep.sweep(*points, self.codes, rules, int(rules.max()), verdicts):
+            if verdicts.min() == UNDECIDED:
+                for some, needs in zip(verdicts, rules, strict=True):
+                    self._settle(some, needs)
+            return verdicts
+        verdicts[:] = self._vote(None, rules[0])
+        for some, needs in zip(verdicts[1:], rules[1:], strict=True):
+            if len(rows := (needs != rules[0]).any(axis=1).take(self.codes).nonzero()[0]):
+                some[rows] = self._vote(rows, needs)
+        return verdicts
+
+    def _vote(self, rows: Rows | None, needs: Ints) -> Floats:
         chosen = self._chosen(rows)
         verdicts = (self._twins.copies > 0 if chosen is None else chosen) * UNDECIDED
-        self._index.vote(chosen, rules, verdicts)
-        unsettled = (verdicts == UNDECIDED).nonzero()[0]
-        if len(unsettled):
-            enemies, friends, _ = rules[self.codes[unsettled]].T
-            sizes = enemies + friends - 1
-            ks, column = np.unique(sizes, return_inverse=True)
-            chances = self.tally(unsettled, ks.tolist()).at_least(enemies[:, None])
-            verdicts[unsettled] = chances[np.arange(len(unsettled)), column]
+        self._index.vote(chosen, np.column_stack([needs, 2 * self.counts >= len(self)]), verdicts)
+        self._settle(verdicts, needs)
         return verdicts.take(self._leaders_of(rows))
 
-    def _vote_rules(self, k: int | Ints, at_least: int | Ints) -> Ints:
-        """For each class: enemies needed, friends needed, and whether friends are the more."""
-        rules = np.empty((len(self.counts), 3), np.int64)
-        rules[:, 0], rules[:, 1], rules[:, 2] = at_least, k, 2 * self.counts >= len(self)
-        self._check_k(int(rules[:, 1].max()), len(self) - 1)
-        rules[:, 1] -= rules[:, 0] - 1
-        if rules[:, :2].min() < 1:
-            raise ValueError(f"A vote needs between 1 and k={k} enemies, not {at_least}.")
-        return rules
+    def _settle(self, verdicts: Floats, needs: Ints) -> None:
+        """Replace each undecided verdict by its probability under the tie rule."""
+        if len(rows := (verdicts == UNDECIDED).nonzero()[0]):
+            enemies, friends = needs[self.codes[rows]].T
+            ks, column = np.unique(enemies + friends - 1, return_inverse=True)
+            chances = self.tally(rows, ks.tolist()).at_least(enemies[:, None])
+            verdicts[rows] = chances[np.arange(len(rows)), column]
 
     def tally(self, rows: Rows | None, ks: Sequence[int]) -> Tally:
         """Who holds the nearest places, for several k from one search."""
@@ -235,7 +255,12 @@ class Space:
             weights = copies.take(targets) - (origins == targets)
             receive(Candidates(sources, place, targets, totals, weights), inside)
 
-        self._index.gather(self._chosen(rows), query, settle)
+        cells = len(self) * (self.columns.layout.width + 32)
+        if rows is not None and "_index" not in vars(self) and len(rows) * cells < _FEW_CELLS:
+            index: Index | EveryPair = EveryPair(self.codes, copies)
+        else:
+            index = self._index
+        index.gather(self._chosen(rows), query, settle)
 
     def _extreme_distances(self, rows: Rows | None, query: Query) -> Floats:
         def measure(found: Candidates) -> Array:
@@ -300,13 +325,13 @@ class Space:
         chosen[self.leaders[rows]] = True
         return chosen
 
-    @cached_property
+    @once
     def _twins(self) -> Twins:
         if worth_collapsing(self.columns, self.codes):
             return find_twins(self.points, self.fingerprints, self.codes)
         return no_twins(len(self))
 
-    @cached_property
+    @once
     def _index(self) -> Index:
         parts = self.codes, self.counts, self._twins.copies, self.threads
         if isinstance(self.points, Points):

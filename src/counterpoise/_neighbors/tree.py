@@ -25,8 +25,9 @@ MAX_DEPTH = 128
 _EVEN_BELOW = 8 * LANES
 """Smaller nodes are cut by rank, which fills their leaves; larger ones at a mean, in one pass."""
 _SAMPLE = 16
-_CODE_STEP = 2.0**100
+CODE_STEP = 2.0**100
 """Category codes lie this far apart, so that any mismatch reaches its cap."""
+LARGEST_EXTENT = 2.0**48
 _THREADS_FROM = 4096
 
 
@@ -93,12 +94,12 @@ def build_tree(
     zoom, extent = 1.0, fill(1.0)
     if codes.shape[1]:
         extent = max(extent, mismatch if manhattan else sqrt(mismatch))
-    if extent > 2.0**48 or 0 < extent < 2.0**-16:
+    if extent > LARGEST_EXTENT or 0 < extent < 2.0**-16:
         refuse_huge(extent)
         zoom = 2.0 ** min(48 - frexp(extent)[1], 500)  # Keeps squares within float32's range.
         fill(zoom)
     factor = zoom if manhattan else zoom * zoom
-    caps[n_numbers:] = min(mismatch * factor, _CODE_STEP)
+    caps[n_numbers:] = min(mismatch * factor, CODE_STEP)
     _link(tree, depths, starts)
     return tree, factor
 
@@ -304,7 +305,7 @@ def _fill_leaves(
             for j in range(n_numbers):
                 blocks[leaf, j, lane] = (numbers[row, j] - centres[j]) * scales[j]
             for j in range(codes.shape[1]):
-                blocks[leaf, n_numbers + j, lane] = codes[row, j] * _CODE_STEP
+                blocks[leaf, n_numbers + j, lane] = codes[row, j] * CODE_STEP
             tree.rows[leaf, lane] = np.int32(row) if lane < size else -1
             tree.labels[leaf, lane], tree.copies[leaf, lane] = labels[row], copies[row]
             label = label if labels[row] == label else np.int32(MIXED)

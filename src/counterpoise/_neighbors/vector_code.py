@@ -50,6 +50,11 @@ class Code:
     def load(self, address: Any, index: Any) -> Any:
         return self.ir.load(self._vector_at(address, index), align=4)
 
+    def load_some(self, address: Any, index: Any, lanes: Any) -> Any:
+        """With infinity in the other lanes."""
+        chosen = self.ir.bitcast(lanes, ir.VectorType(ir.IntType(1), LANES))
+        return self.ir.select(chosen, self.load(address, index), self.repeat(_FLOAT(float("inf"))))
+
     def store(self, vector: Any, address: Any, index: Any) -> None:
         self.ir.store(vector, self._vector_at(address, index), align=4)
 
@@ -141,9 +146,17 @@ def extreme(how: str) -> Callable[..., Any]:
 
 
 def smallest(code: Code, values: Any, row: Any, lanes: Any) -> Any:
-    chosen = code.ir.bitcast(lanes, ir.VectorType(ir.IntType(1), LANES))
-    vector = code.ir.select(chosen, code.load(values.data, row), code.repeat(_FLOAT(float("inf"))))
+    vector = code.load_some(values.data, row, lanes)
     return first(code, code.mask("==", vector, code.repeat(code.reduce("fmin", vector))))
+
+
+def keep_least(code: Code, best: Any, side: Any, values: Any, row: Any, lanes: Any) -> None:
+    kept, depth = code.row(best, side), code.ir.extract_value(best.shape, 1)
+    carried = cgutils.alloca_once_value(code.ir, code.load_some(values.data, row, lanes))
+    with cgutils.for_range(code.ir, depth) as loop:
+        old, new = code.load(kept, loop.index), code.ir.load(carried)
+        code.store(code.choose("<", new, old), kept, loop.index)
+        code.ir.store(code.choose(">", new, old), carried)
 
 
 def reaching(

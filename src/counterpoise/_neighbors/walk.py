@@ -4,8 +4,8 @@ The packet goes down the tree together, and each box is tested against all its q
 Where boxes stop ruling anything out, the walk stops testing them and sweeps the leaves as blocks.
 
 Distances here are float32. With u = 2^-24, a distance r from a query q errs by at most
-(columns + 4) u r + 2 u |q|: each coordinate is rounded once, and the other point lies within
-|q| + r of the centre. `_blur` allows for that error on both sides of a comparison, and for the tie
+(columns + 4) u r + 2 u |q|, or half the first term under a square root: each coordinate is rounded once, and the other point lies within
+|q| + r of the centre. `blur` allows for that error on both sides of a comparison, and for the tie
 tolerance, so a decision taken here is one that exact arithmetic would also take.
 """
 
@@ -79,7 +79,26 @@ def new_packet(tree: Tree, k: int, room: int = 0) -> Packet:
 
 
 @inner_kernel
-def _blur(
+def relative_error(width: int, squared: bool) -> Single:
+    """Twice the error of a sum over columns, which a square root halves, and a little more."""
+    return np.float32((1.1 if squared else 2.2) * (width + 16) * _ROUNDING)
+
+
+@inner_kernel
+def slack_of(block: Floats, n_numbers: int, squared: bool, slack: Floats) -> None:
+    """The part of each query's error that comes from its own size."""
+    for lane in range(LANES):
+        slack[lane] = 0
+    for j in range(n_numbers):
+        for lane in range(LANES):
+            slack[lane] += block[j, lane] * block[j, lane] if squared else abs(block[j, lane])
+    for lane in range(LANES):
+        size = np.sqrt(slack[lane]) if squared else slack[lane]
+        slack[lane] = np.float32(5 * _ROUNDING) * size + np.float32(_UNDERFLOW)
+
+
+@inner_kernel
+def blur(
     total: Single, direction: Single, slack: Single, relative: Single, squared: bool
 ) -> Single:
     """A float32 sum moved up (direction 1) or down (-1) past all that rounding could confuse."""
@@ -91,27 +110,21 @@ def _blur(
 
 @inner_kernel
 def _widen(tree: Tree, packet: Packet, lane: int, total: Single, direction: int) -> Single:
-    relative = np.float32(3 * (len(tree.caps) + 8) * _ROUNDING)
+    relative = relative_error(len(tree.caps), tree.n_squared > 0)
     slack = packet.limits[_SLACK, lane]
-    return _blur(np.float32(total), np.float32(direction), slack, relative, tree.n_squared > 0)
+    return blur(np.float32(total), np.float32(direction), slack, relative, tree.n_squared > 0)
 
 
 @inner_kernel
 def _load(tree: Tree, packet: Packet, leaf: int, target: int | np.int64) -> None:
-    block, slack = tree.blocks[leaf], packet.limits[_SLACK]
+    block = tree.blocks[leaf]
     for lane in range(LANES):
-        slack[lane] = 0
         packet.limits[_REACH, lane] = _INFINITY
         packet.tallies[_TARGET, lane] = tree.labels[leaf, lane] if target == OWN_CLASS else target
     for j in range(len(block)):
         for lane in range(LANES):
             packet.queries[lane, j] = block[j, lane]
-    for j in range(tree.n_numbers):
-        for lane in range(LANES):
-            slack[lane] += block[j, lane] ** 2 if tree.n_squared else abs(block[j, lane])
-    for lane in range(LANES):
-        size = np.sqrt(slack[lane]) if tree.n_squared else slack[lane]
-        slack[lane] = np.float32(5 * _ROUNDING) * size + np.float32(_UNDERFLOW)
+    slack_of(block, tree.n_numbers, tree.n_squared > 0, packet.limits[_SLACK])
 
 
 @inner_kernel

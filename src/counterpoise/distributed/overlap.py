@@ -38,7 +38,9 @@ class Scores:
 
     def __init__(self, k: int, theta: float | None, counts: Ints) -> None:
         self.k = k
-        self.sizes, self.needed, self.plain_needed = voting_rules(k, theta, counts)
+        plain, sized = voting_rules(k, theta, counts)
+        self.plain_needed = int(plain[0, 0])
+        self.needed, self.sizes = sized[:, 0], sized.sum(axis=1) - 1
         self._found: list[tuple[Rows, Ints, Floats]] = []
 
     def chances(self, inquiry: Inquiry) -> Floats:

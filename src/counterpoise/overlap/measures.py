@@ -4,14 +4,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
+from operator import mul
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from counterpoise._compute import kernel
 from counterpoise._dispatch import is_dask, on_dask
 from counterpoise._neighbors import Space
-from counterpoise._neighbors.ties import hypergeometric_tail, sum_by
+from counterpoise._neighbors.ties import hypergeometric_tail
 from counterpoise._table.columns import to_columns
 from counterpoise._table.labels import Labels, to_labels
 from counterpoise._types import Array, Floats, Ints
@@ -49,9 +51,12 @@ class Overlap:
     def from_shares(
         cls, shares: Floats, classes: Array, counts: Ints, k: int, by_row: Callable[[], Any]
     ) -> "Overlap":
-        rarity = 1 / counts
-        r, imr = (shares @ counts / counts.sum()).tolist()
-        r_aug, imr_aug = (shares @ rarity / rarity.sum()).tolist()
+        sizes = counts.tolist()
+        r, r_aug, imr, imr_aug = (
+            sum(map(mul, by_class, weights)) / sum(weights)
+            for by_class in shares.tolist()
+            for weights in (sizes, [1 / size for size in sizes])
+        )
         return cls(r, r_aug, imr, imr_aug, k, classes, counts, shares, by_row)
 
     @cached_property
@@ -89,47 +94,58 @@ class _RowTable:
 
 def class_sized_k(k: int, counts: Ints) -> Ints:
     """ceil(k |C| / |largest class|) for each class."""
-    # Integer ceiling: k * n / m in floats can land just above a whole number.
-    sizes: Ints = -(-k * counts // counts.max())
+    sizes: Ints = _own_k(k, counts, counts.max())
     return sizes
 
 
-def voting_rules(k: int, theta: float | None, counts: Ints) -> tuple[Ints, Ints, int]:
-    """Each class's own k and the enemies that make its rows overlap; then the same for k itself."""
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+def _own_k(k: int, size: Any, largest: int) -> Any:
+    # Integer ceiling: k * n / m in floats can land just above a whole number.
+    return -(-k * size // largest)
+
+
+def voting_rules(k: int, theta: float | None, counts: Ints) -> Ints:
+    """The enemies that make a row overlap, and the friends that keep it safe.
+
+    They come as (with the common k or the class's own, class, enemies or friends).
+    """
+    if not isinstance(k, int | np.integer) or isinstance(k, bool) or k < 1:
         raise ValueError(f"k must be a whole number of at least 1, not {k!r}.")
-    if k >= (n_rows := counts.sum()):
+    sizes, k = counts.tolist(), int(k)
+    if k >= sum(sizes):
         raise ValueError(
-            f"The table has {n_rows} rows, too few for k={k} neighbours: at least {k + 1} are "
+            f"The table has {sum(sizes)} rows, too few for k={k} neighbours: at least {k + 1} are "
             "needed. Lower k."
         )
-    sizes = class_sized_k(k, counts)
-    if theta is None:
-        return sizes, sizes // 2 + 1, k // 2 + 1
-    if not isinstance(theta, Real) or not 0 <= theta < k:
+    if theta is not None and (not isinstance(theta, Real) or not 0 <= theta < k):
         raise ValueError(f"theta must be at least 0 and below k={k}, not {theta!r}.")
-    share = Fraction(str(theta)) / int(k)
-    return sizes, np.array([int(share * size) + 1 for size in sizes.tolist()]), int(theta) + 1
+    part, whole = (1, 2) if theta is None else (Fraction(str(theta)) / k).as_integer_ratio()
+    largest, needs = max(sizes), []
+    for size in [k] * len(sizes) + [_own_k(k, size, largest) for size in sizes]:
+        allowed = size * part // whole
+        needs += allowed + 1, size - allowed
+    return np.array(needs).reshape(2, -1, 2)
 
 
 def overlap_in(
     space: Space, labels: Labels, k: int = 7, theta: float | None = None, index: Any = None
 ) -> Overlap:
     """The measures of a table that is already a Space."""
-    sizes, needed, plain_needed = voting_rules(k, theta, labels.counts)
-    plain = space.vote(None, k, plain_needed)
-    sized = plain.copy()
-    smaller = (sizes < k).take(labels.codes).nonzero()[0]
-    if len(smaller):
-        sized[smaller] = space.vote(smaller, sizes, needed)
-    sums = np.array([_sum_by_class(labels, plain), _sum_by_class(labels, sized)])
-    by_row = _RowTable(labels, plain, sized, index)
-    return Overlap.from_shares(sums / labels.counts, labels.classes, labels.counts, k, by_row)
+    chances = space.votes(voting_rules(k, theta, labels.counts))
+    by_row = _RowTable(labels, chances[0], chances[1], index)
+    shares = _mean_by_class(chances, space.codes, labels.counts)
+    return Overlap.from_shares(shares, labels.classes, labels.counts, k, by_row)
 
 
-def _sum_by_class(labels: Labels, chances: Floats) -> Floats:
-    some = (chances > 0).nonzero()[0]
-    return sum_by(labels.codes[some], chances[some], len(labels.counts))
+@kernel
+def _mean_by_class(chances: Floats, codes: Ints, counts: Ints) -> Floats:
+    shares = np.zeros((2, len(counts)))
+    for rule in range(2):
+        for row in range(len(codes)):
+            if chances[rule, row]:
+                shares[rule, codes[row]] += chances[rule, row]
+        for code in range(len(counts)):
+            shares[rule, code] /= counts[code]
+    return shares
 
 
 def shuffled_overlap(labels: Labels, k: int = 7, theta: float | None = None) -> Overlap:
@@ -138,10 +154,9 @@ def shuffled_overlap(labels: Labels, k: int = 7, theta: float | None = None) -> 
     A row's neighbours are then a random draw from the other rows, so no shuffling is needed.
     """
     counts = labels.counts
-    sizes, needed, plain_needed = voting_rules(k, theta, counts)
-    least, draws = np.full((2, len(counts)), plain_needed), np.full((2, len(counts)), k)
-    least[1], draws[1] = needed, sizes
-    shares = hypergeometric_tail(least, draws, counts.sum() - counts, counts.sum() - 1)
+    enemies, friends = voting_rules(k, theta, counts).transpose(2, 0, 1)
+    others = counts.sum() - counts
+    shares = hypergeometric_tail(enemies, enemies + friends - 1, others, counts.sum() - 1)
     by_row = _RowTable(labels, shares[0, labels.codes], shares[1, labels.codes], None)
     return Overlap.from_shares(shares, labels.classes, counts, k, by_row)
 
@@ -200,7 +215,9 @@ def measure_overlap(
     (0.1, 0.6)
     """
     if is_dask(X):
-        overlap: Overlap = on_dask("overlap").measure_overlap(X, y, k, theta, scale, metric, categorical)
+        overlap: Overlap = on_dask("overlap").measure_overlap(
+            X, y, k, theta, scale, metric, categorical
+        )
         return overlap
     columns = to_columns(X, categorical=categorical)
     labels = to_labels(y, len(columns))

@@ -50,17 +50,17 @@ def sweep_k(
     space, labels = labelled_space(X, y, categorical, scale=scale, metric=metric, n_jobs=n_jobs)
     counts, rows = labels.counts, np.arange(len(space))
     rules = [voting_rules(k, None, counts) for k in ks]
-    searched = np.unique([sizes for sizes, _, _ in rules])
+    searched = np.unique(np.sum(rules, axis=3) - 1)
     tally = space.tally(None, searched.tolist())
 
-    def shares(sizes: Any, needed: Any) -> Any:
-        places = searched.searchsorted(np.broadcast_to(sizes, len(counts)))[labels.codes]
+    def shares(needs: Any) -> Any:
+        enemies, friends = needs[labels.codes].T
+        places = searched.searchsorted(enemies + friends - 1)
         own = Tally(*(field[rows, places] for field in tally))
-        chances = own.at_least(np.broadcast_to(needed, len(counts))[labels.codes])
-        return np.bincount(labels.codes, chances) / counts
+        return np.bincount(labels.codes, own.at_least(enemies)) / counts
 
     table = []
-    for k, (sizes, needed, plain_needed) in zip(ks, rules, strict=True):
-        both = np.array([shares(k, plain_needed), shares(sizes, needed)])
+    for k, (plain, sized) in zip(ks, rules, strict=True):
+        both = np.array([shares(plain), shares(sized)])
         table.append(Overlap.from_shares(both, labels.classes, counts, k, pd.DataFrame).to_dict())
     return pd.DataFrame(table, index=pd.Index(ks, name="k"))
