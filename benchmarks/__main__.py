@@ -1,4 +1,4 @@
-"""Run the suites and rebuild their sections of docs/benchmarks.md: `python -m benchmarks [SUITE ...]`."""
+"""Rebuild the suites' sections of docs/benchmarks.md: `python -m benchmarks [SUITE ...]`."""
 
 import argparse
 import importlib

@@ -1,6 +1,6 @@
 """Parquet files of 400,000 rows by 10 columns at IR 2,000, on two worker processes that may use
-850 MiB each. Times are single runs, and leave out starting the cluster. The in-memory peer reads one
-file of the same rows and uses both cores. The large table needs 20 GB of free disk.
+850 MiB each. Times are single runs, and leave out starting the cluster. The in-memory peer reads
+one file of the same rows and uses both cores. The large table needs 20 GB of free disk.
 """
 
 import io
@@ -90,7 +90,8 @@ def cases():
                 write_parts(large, LARGE)
             first, second = job(small), job(large)
             killed = len(workers - set(client.nthreads()))
-            return f"{first:.1f} s, then {second:.0f} s: {second / first:.1f}x; {killed} workers killed"
+            times = f"{first:.1f} s, then {second:.0f} s: {second / first:.1f}x"
+            return f"{times}; {killed} workers killed"
 
         size = LARGE * PART_ROWS * 11 * 8 / (2 * WORKER_BYTES)
         name = f"{name}, then {LARGE * PART_ROWS:,} ({size:.1f}x the workers' memory)"

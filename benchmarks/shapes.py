@@ -162,7 +162,10 @@ def cases():
         yield from boosting_races(data, X, y)
     X, y = mixed()
     yield sampler_race("SMOTENC", "over_sampling", "mixed pandas", X, y, [4, 5, 6])
-    yield sampler_race("SMOTENC", "over_sampling", "mixed polars", pl.from_pandas(X), y, [4, 5, 6])
+    ours, theirs = both("over_sampling", "SMOTENC", [4, 5, 6])
+    polars = pl.from_pandas(X)
+    peers = {"imbalanced-learn, through pandas": lambda: theirs.fit_resample(polars.to_pandas(), y)}
+    yield Race("SMOTENC", "mixed polars", partial(ours.fit_resample, polars, y), peers)
     for name in ("RandomUnderSampler", "RandomOverSampler"):
         yield sampler_race(name, SAMPLERS[name], "mixed pandas", X, y)
     yield from metric_races()

@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from threadpoolctl import threadpool_limits
+
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Workers that each spin on every core slow one another many times over.
+    os.environ["OMP_NUM_THREADS"] = "1"
+    threadpool_limits(1)
 
 settings.register_profile(
     "seeded",

@@ -54,7 +54,7 @@ def make_case(seed, rows, width, values, classes, form, scale, metric, categorie
         categorical=range(width, width + categories) if categories else None,
     )
     space = Space(columns, y, scale=scale, metric=metric, n_jobs=2)
-    if seed % 4:  # Or else a small table would never reach the index.
+    if seed % 3:  # Or else a small table would never reach the index.
         assert space._index
     sums = oracle.squared_distances(X, codes, scale=scale, metric=metric)
     return Case(space, sums, y, min(k, rows - 1))
@@ -162,7 +162,7 @@ def test_deep_trees_and_blocked_sweeps(width, values, monkeypatch):
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_vast_ties_are_taken_in_pieces(container, monkeypatch):
-    monkeypatch.setattr(index, "_TASK_PAIRS", 1024)
+    monkeypatch.setattr(index, "_TASK_PAIRS", 512)
     y = np.arange(200) % 4 == 0
     enemies = Space(to_columns(container(np.eye(200))), y).count_enemies(None, 3)
     np.testing.assert_allclose(enemies, np.where(y, 150, 50) * 3 / 199)

@@ -17,9 +17,9 @@ from counterpoise._types import Array, Floats, Ints, Mask, Rows
 STAGE = "Searching neighbours"
 _TASK_WORK = 10**11
 """Cell comparisons in one task if nothing is pruned: about a second, so that Ctrl-C is heard."""
-_THREAD_WORK = 3 * 10**6
-"""Less work than this is done before a thread could start."""
-_TASK_PAIRS = 2**16
+_THREAD_WORK, _PACKET_OVERHEAD = 6 * 10**7, 10**6
+"""Less work than the first is done before a thread pays; any packet costs as much as the second."""
+_TASK_PAIRS = 2**14
 
 
 class Query(NamedTuple):
@@ -85,13 +85,13 @@ class TreeIndex:
     ) -> None:
         tree, (target, same, k, sign, _) = self.tree, query
         rows = tree.rows[leaves].reshape(-1)[unpack(masks)]
-        packet = walk.new_packet(tree, k, room or len(rows) * (3 * k + 8))
+        packet = walk.new_packet(tree, k, room or len(rows) * (2 * k + 2))
         radii = np.empty(0) if query.radii is None else query.radii[rows] * self.factor
         inside = np.zeros(len(rows), np.int64)
         size = walk.gather(tree, packet, leaves, masks, target, same, sign, k, radii, inside)
         if size <= packet.pairs.shape[1]:
             receive(rows, packet.pairs[0, :size], packet.pairs[1, :size], inside)
-        elif room < (most := max(4 * _TASK_PAIRS, tree.rows.size)):
+        elif room < (most := max(16 * _TASK_PAIRS, tree.rows.size)):
             self._gather(query, receive, leaves, masks, min(3 * size, most))
         else:  # Vast ties: take fewer queries at a time, so that memory stays bounded.
             for half in _halves(leaves, masks):
@@ -108,7 +108,9 @@ class TreeIndex:
         leaves = masks.nonzero()[0]
         masks = masks[leaves]
         packet_work = LANES * tree.blocks.size
-        threads = self.threads if len(leaves) * packet_work > _THREAD_WORK else 1
+        threads = (
+            self.threads if len(leaves) * (packet_work + _PACKET_OVERHEAD) > _THREAD_WORK else 1
+        )
         size = min(most_leaves, _TASK_WORK // packet_work)
         if threads > 1:
             size = min(size, len(leaves) // (8 * threads) + 2)

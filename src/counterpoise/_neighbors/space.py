@@ -129,20 +129,31 @@ class Space:
 
         A rule gives each class the enemies that win its vote, then the friends that do.
         """
-        verdicts, points = np.empty((len(rules), len(self))), self.points
-        small = len(self) <= sweep.MOST_ROWS and isinstance(points, Points)
-        if small and sweep.sweep(*points, self.codes, rules, int(rules.max()), verdicts):
-            if verdicts.min() == UNDECIDED:
-                for some, needs in zip(verdicts, rules, strict=True):
-                    self._settle(some, needs)
+        if (verdicts := self._sweep(rules)) is not None:
             return verdicts
+        verdicts = np.empty((len(rules), len(self)))
         verdicts[:] = self._vote(None, rules[0])
         for some, needs in zip(verdicts[1:], rules[1:], strict=True):
             if len(rows := (needs != rules[0]).any(axis=1).take(self.codes).nonzero()[0]):
                 some[rows] = self._vote(rows, needs)
         return verdicts
 
+    def _sweep(self, rules: Ints) -> Floats | None:
+        """`votes` without a tree, if the table is small."""
+        points = self.points
+        if len(self) > sweep.MOST_ROWS or "_index" in vars(self) or not isinstance(points, Points):
+            return None
+        verdicts = np.empty((len(rules), len(self)))
+        if not sweep.sweep(*points, self.codes, rules, int(rules.max()), verdicts):
+            return None
+        if verdicts.min() == UNDECIDED:
+            for some, needs in zip(verdicts, rules, strict=True):
+                self._settle(some, needs)
+        return verdicts
+
     def _vote(self, rows: Rows | None, needs: Ints) -> Floats:
+        if (verdicts := self._sweep(needs[None])) is not None:
+            return verdicts[0] if rows is None else verdicts[0].take(rows)
         chosen = self._chosen(rows)
         verdicts = (self._twins.copies > 0 if chosen is None else chosen) * UNDECIDED
         self._index.vote(chosen, np.column_stack([needs, 2 * self.counts >= len(self)]), verdicts)
@@ -197,9 +208,8 @@ class Space:
         """Each row's k nearest and their distances, nearest first. Values break ties."""
         query = self._query(rows, k, among)
         # Identical rows of different classes: the rarer class first, whatever it is called.
-        rarity = self.counts.argsort(kind="stable").argsort().astype(np.uint64)
-        keys = self.fingerprints >> np.uint64(1)
-        keys += rarity[self.codes]
+        rarity = self.counts.argsort(kind="stable").argsort()
+        keys = ties.Keys(self.fingerprints, self.codes, rarity)
         following = next_twins(self.leaders)
 
         def choose(found: Candidates) -> Array:
@@ -328,7 +338,11 @@ class Space:
     @once
     def _twins(self) -> Twins:
         if worth_collapsing(self.columns, self.codes):
-            return find_twins(self.points, self.fingerprints, self.codes)
+            # Most queries never need the hashes again, so they are not kept for this.
+            hashes = (
+                self.fingerprints if "fingerprints" in vars(self) else fingerprints(self.columns)
+            )
+            return find_twins(self.points, hashes, self.codes)
         return no_twins(len(self))
 
     @once

@@ -29,6 +29,14 @@ class Candidates(NamedTuple):
     """How many rows the target stands for, not counting the query."""
 
 
+class Keys(NamedTuple):
+    """What orders tied rows: a hash of each row's values, then the rank of its class."""
+
+    hashes: Array
+    labels: Ints
+    ranks: Ints
+
+
 class Tally(NamedTuple):
     """Who holds the k nearest places: one row per query, one column per k."""
 
@@ -142,17 +150,20 @@ def _keep_smallest(query: Ints, totals: Floats, weights: Ints, best: Floats) -> 
 
 
 @inner_kernel
-def _precedes(total: float, row: int, other_total: float, other: int, keys: Array) -> bool:
+def _precedes(total: float, row: int, other_total: float, other: int, keys: Keys) -> bool:
     if other < 0:
         return True
     if abs(total - other_total) > TIE * max(abs(total), abs(other_total)):
         return total < other_total
-    return bool(keys[row] < keys[other] if keys[row] != keys[other] else row < other)
+    if keys.hashes[row] != keys.hashes[other]:
+        return bool(keys.hashes[row] < keys.hashes[other])
+    own, theirs = keys.ranks[keys.labels[row]], keys.ranks[keys.labels[other]]
+    return bool(own < theirs if own != theirs else row < other)
 
 
 @lean_kernel
 def choose(
-    rows: Rows, query: Ints, targets: Rows, totals: Floats, keys: Array, following: Rows,
+    rows: Rows, query: Ints, targets: Rows, totals: Floats, keys: Keys, following: Rows,
     nearest: Rows, best: Floats,
 ) -> None:  # fmt: skip
     """Fill `nearest` (all -1) and `best`. Ties go to the lower key, then to the earlier twin."""

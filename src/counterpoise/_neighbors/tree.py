@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterpoise._compute import inner_kernel, kernel, lean_kernel, run_tasks, spans
-from counterpoise._neighbors.lanes import LANES, NO_LANES, greatest, least, only
+from counterpoise._neighbors.lanes import LANES, equal, greatest, least
 from counterpoise._neighbors.points import Points
 from counterpoise._neighbors.spread import refuse_huge
 from counterpoise._types import Array, Floats, Ints, Rows
@@ -28,7 +28,8 @@ _SAMPLE = 16
 CODE_STEP = 2.0**100
 """Category codes lie this far apart, so that any mismatch reaches its cap."""
 LARGEST_EXTENT = 2.0**48
-_THREADS_FROM = 4096
+_THREADS_FROM = 300_000
+_TILE = 16
 
 
 class Tree(NamedTuple):
@@ -61,7 +62,7 @@ def build_tree(
     """The tree over the rows that have copies, and the factor from true sums to its own."""
     numbers, codes, weights, mismatch, manhattan = points
     n_numbers, width = numbers.shape[1], numbers.shape[1] + codes.shape[1]
-    if len(labels) * width < 8 * _THREADS_FROM:
+    if len(labels) * (width + 30) < _THREADS_FROM:
         threads = 1
     order, depths, centres = _arrange(numbers, labels, counts, copies)
     starts = _cut_into_leaves(points, order, depths, threads)
@@ -297,20 +298,26 @@ def _fill_leaves(
     extent = 0.0
     for leaf in range(first_leaf, last_leaf):
         start, size = starts[leaf], starts[leaf + 1] - starts[leaf]
-        filled = plural = NO_LANES
-        label = labels[order[start]]
-        for lane in range(LANES):
-            # Empty lanes repeat the first point, so that they stay inside the box.
-            row = np.uint32(order[start + lane if lane < size else start])
-            for j in range(n_numbers):
-                blocks[leaf, j, lane] = (numbers[row, j] - centres[j]) * scales[j]
+        rows, block = tree.rows[leaf], blocks[leaf]
+        # Each loop does one kind of look-up, so that many cache misses are under way at once.
+        for lane in range(LANES):  # Empty lanes repeat the first point, to stay inside the box.
+            rows[lane] = order[start + lane if lane < size else start]
+        for tile in range(0, n_numbers, _TILE):
+            for lane in range(LANES):
+                cells = numbers[np.uint32(rows[lane])]
+                for j in range(np.uint64(tile), np.uint64(min(tile + _TILE, n_numbers))):
+                    block[j, lane] = (cells[j] - centres[j]) * scales[j]
+        for lane in range(LANES if codes.shape[1] else 0):
             for j in range(codes.shape[1]):
-                blocks[leaf, n_numbers + j, lane] = codes[row, j] * CODE_STEP
-            tree.rows[leaf, lane] = np.int32(row) if lane < size else -1
+                block[n_numbers + j, lane] = codes[rows[lane], j] * CODE_STEP
+        for lane in range(LANES):
+            row = np.uint32(rows[lane])
             tree.labels[leaf, lane], tree.copies[leaf, lane] = labels[row], copies[row]
-            label = label if labels[row] == label else np.int32(MIXED)
-            filled |= only(lane) if lane < size else NO_LANES
-            plural |= only(lane) if copies[row] > 1 else NO_LANES
+        for lane in range(size, LANES):
+            rows[lane] = -1
+        label = tree.labels[leaf, 0]
+        label = MIXED if ~equal(tree.labels, leaf, label) else label
+        filled, plural = ~equal(tree.rows, leaf, -1), ~equal(tree.copies, leaf, 1)
         tree.masks[leaf, FILLED], tree.masks[leaf, PLURAL] = filled, plural
         tree.nodes[leaf, LABEL] = label
         for j in range(blocks.shape[1]):

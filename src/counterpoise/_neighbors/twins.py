@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from counterpoise._compute import inner_kernel, kernel, lean_kernel, read_only
+from counterpoise._compute import inner_kernel, kernel, lean_kernel, read_only, spans
 from counterpoise._neighbors.points import Points, SparsePoints, pair_sums
 from counterpoise._table.columns import Columns
 from counterpoise._types import Array, Floats, Ints, Rows
 
 _FEW_ROWS = 256
 _SAMPLE_FROM = 4096
+_CHECKED_AT_ONCE = 2**15
 
 
 class Twins(NamedTuple):
@@ -53,14 +54,15 @@ def worth_collapsing(columns: Columns, labels: Ints) -> bool:
 
 def find_twins(points: Points | SparsePoints, hashes: Array, labels: Ints) -> Twins:
     """Group the rows that have the same values and the same label."""
-    leaders = np.empty(len(hashes), np.int32)
-    table = np.full(1 << (2 * len(hashes)).bit_length(), -1, np.int32)
-    _first_with_hash(hashes, labels, table, leaders)
-    del table
-    followers = (leaders != np.arange(len(leaders), dtype=np.int32)).nonzero()[0]
-    collisions = followers[pair_sums(points, followers, leaders[followers]) > 0]
-    leaders[collisions] = collisions
-    return Twins(leaders, np.bincount(leaders, minlength=len(leaders)).astype(np.int32))
+    leaders, copies = np.empty(len(hashes), np.int32), np.zeros(len(hashes), np.int32)
+    slots = 1 << (3 * len(hashes) // 2).bit_length()
+    _first_with_hash(hashes, labels, np.full(slots, -1, np.int32), leaders, copies)
+    for start, stop in spans(len(leaders), _CHECKED_AT_ONCE):
+        followers = start + (copies[start:stop] == 0).nonzero()[0]
+        for row in followers[pair_sums(points, followers, leaders.take(followers)) > 0]:
+            copies[leaders[row]] -= 1  # Two different rows had the same hash.
+            leaders[row], copies[row] = row, 1
+    return Twins(leaders, copies)
 
 
 def no_twins(n_rows: int) -> Twins:
@@ -101,7 +103,7 @@ def _hash_sparse(starts: Ints, places: Ints, cells: Floats, hashes: Array) -> No
 
 
 @lean_kernel
-def _first_with_hash(hashes: Array, labels: Ints, table: Rows, leaders: Rows) -> None:
+def _first_with_hash(hashes: Array, labels: Ints, table: Rows, leaders: Rows, copies: Ints) -> None:
     last = len(table) - 1
     for row in range(len(hashes)):
         slot = (np.int64(hashes[row] >> np.uint64(8)) + np.int64(labels[row]) * 40503) & last
@@ -112,6 +114,7 @@ def _first_with_hash(hashes: Array, labels: Ints, table: Rows, leaders: Rows) ->
         if table[slot] < 0:
             table[slot] = row
         leaders[row] = table[slot]
+        copies[table[slot]] += 1
 
 
 @kernel

@@ -4,9 +4,10 @@ The packet goes down the tree together, and each box is tested against all its q
 Where boxes stop ruling anything out, the walk stops testing them and sweeps the leaves as blocks.
 
 Distances here are float32. With u = 2^-24, a distance r from a query q errs by at most
-(columns + 4) u r + 2 u |q|, or half the first term under a square root: each coordinate is rounded once, and the other point lies within
-|q| + r of the centre. `blur` allows for that error on both sides of a comparison, and for the tie
-tolerance, so a decision taken here is one that exact arithmetic would also take.
+(columns + 4) u r + 2 u |q|, and a square root halves the first term: each coordinate is rounded
+once, and the other point lies within |q| + r of the centre. `blur` allows for that error on both
+sides of a comparison, and for the tie tolerance, so a decision taken here is one that exact
+arithmetic would also take.
 """
 
 from typing import NamedTuple

@@ -49,7 +49,8 @@ NO_NUMBER = NO_VALUE | {
 """The same among numbers and dates. Among words, "None" and "-" are categories."""
 
 _CURRENCY = "[$€£¥₹]"
-_SUFFIX = rf" ?%| ?{_CURRENCY}| [\pL°/]{{1,8}}|[km]?g|[kcm]?m|m?[sl]|lbs?|h|°[CF]?"
+_LETTER = r"A-Za-z\x{B5}\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}"  # \pL takes 5 ms to compile.
+_SUFFIX = rf" ?%| ?{_CURRENCY}| [{_LETTER}°/]{{1,8}}|[km]?g|[kcm]?m|m?[sl]|lbs?|h|°[CF]?"
 _UNIT = rf"^(?P<prefix>{_CURRENCY} ?)?(?P<digits>.*?)(?P<suffix>{_SUFFIX})?$"
 _PLAIN = r"^-?(\d+|\d+\.\d+)$"
 _GRAMMAR = (

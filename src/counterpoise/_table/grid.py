@@ -160,9 +160,10 @@ def _check_widths(file: str, grid: Grid, body: Rows) -> None:
 def _rows_equal_to(grid: Grid, row: Row) -> Mask:
     equal = np.ones(len(grid.positions), bool)
     for column, cell in zip(grid.columns, row, strict=True):
-        if not equal.any():
+        if not len(left := np.flatnonzero(equal)):
             break
-        equal &= pc.equal(_trimmed(column), cell).to_numpy()
+        span = slice(left[0], left[-1] + 1)  # After the first column, usually one row.
+        equal[span] &= pc.equal(_trimmed(column[span]), cell).to_numpy()
     return equal
 
 

@@ -137,8 +137,8 @@ def _to_utf8(file: str, data: bytes, encoding: str | None) -> bytes:
         if data.startswith(start):
             raise ValueError(f"{file} is {kind}. {_FORMATS}")
     try:
-        text = data.decode(encoding or json.detect_encoding(data))
-        data = text.removeprefix("\ufeff").encode()
+        text = data.decode(codec := encoding or json.detect_encoding(data))
+        data = data if codec == "utf-8" and not encoding else text.removeprefix("\ufeff").encode()
     except LookupError as error:
         raise ValueError(f"There is no text encoding {encoding!r}. Try cp1252.") from error
     except UnicodeError as error:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -26,6 +27,7 @@ from counterpoise._table.sheet import Sheet, listed, quoted
 from counterpoise._types import Array, Ints, Mask
 
 _NOUNS = {"integer": "numbers", "number": "numbers", "date": "dates", "boolean": "true or false"}
+_THREADS_FROM = 50_000
 _TWO_MEANINGS = re.compile(r"-?\d+|-?[1-9]\d{0,2}\.\d{3}|")
 
 
@@ -51,7 +53,13 @@ def type_columns(
     """A pandas frame of the named columns, their kinds, and notes. `like` imposes kinds."""
     wanted = {name: Kind(kind) for name, kind in sheet.declared.items()}
     wanted |= {**(like or {}), **dict.fromkeys(categorical, Kind("category"))}
-    typed = {name: _type_column(sheet, name, spelling, wanted.get(name)) for name in names}
+
+    def type_one(name: str) -> _Typed:
+        return _type_column(sheet, name, spelling, wanted.get(name))
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow releases the GIL.
+        large_text = len(sheet) > _THREADS_FROM and sheet.format != "Parquet"
+        typed = dict(zip(names, (pool.map if large_text else map)(type_one, names), strict=True))
     witnesses = [column.kind for name, column in typed.items() if name not in sheet.declared]
     for name, column in typed.items():
         if column.doubt:
@@ -105,19 +113,24 @@ def _type_column(sheet: Sheet, name: str, spelling: Spelling, wanted: Kind | Non
             return _finish(ready, spelling, from_text=_is_text(cells))
     text, codes = distinct(cells)
     counts = np.bincount(codes, minlength=len(text))
+    reason: str | None = ""
     if wanted is None or wanted.type != "category":
         present = counts * ~among(text, NO_NUMBER | spelling.missing)
-        parsed = _parse(text, present, spelling, wanted)
-        reason = _why_categories(text, present, parsed) if wanted is None else None
-        if reason is None:
-            _refuse_strays(sheet, name, text, codes, present, parsed)
-            column = _spread(sheet, text, codes, counts, parsed)
-            return _finish(column, spelling, from_text=True)
-    else:
-        reason = ""
+        if wanted or not _are_words(text, present):
+            parsed = _parse(text, present, spelling, wanted)
+            reason = _why_categories(text, present, parsed) if wanted is None else None
+            if reason is None:
+                _refuse_strays(sheet, name, text, codes, present, parsed)
+                column = _spread(sheet, text, codes, counts, parsed)
+                return _finish(column, spelling, from_text=True)
     values, remarks = to_categories(text, codes, spelling, wanted.levels if wanted else ())
     kind = Kind("category", levels=tuple(values.categories.tolist()))
     return _Typed(values, kind, [reason, *remarks] if reason else remarks)
+
+
+def _are_words(text: Any, present: Ints) -> bool:
+    """Whether no value could be a number, a date or a truth value, which spares trying each."""
+    return bool(present.any() and not present[matches(text, r"[^ -/:-~]|(?i)inf|true|false")].any())
 
 
 def _is_text(cells: Any) -> bool:

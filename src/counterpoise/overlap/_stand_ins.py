@@ -4,8 +4,11 @@ Each takes a centred matrix and class codes, and gives every row a score for eac
 model that did not see that row.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
+from counterpoise._compute import spans
 from counterpoise._neighbors import Space
 from counterpoise._table.columns import to_columns
 from counterpoise._types import Floats, Ints, Rows
@@ -47,7 +50,7 @@ def linear_ridge(matrix: Floats, codes: Ints) -> Floats:
     """A linear model: ridge regression on the class indicators, which is shrinkage LDA."""
     n_rows, width = matrix.shape
     if width > len(taught := _taught_rows(codes)):
-        return _dual_ridge(matrix @ matrix[taught].T, taught, codes)
+        return _dual_ridge((matrix @ matrix[taught].T).__getitem__, taught, codes)
     targets = _centred_indicators(codes)
     solved = matrix @ np.linalg.inv(matrix.T @ matrix + _PENALTY * np.eye(width))
     slack = 1 - np.einsum("ij,ij->i", solved, matrix)
@@ -57,11 +60,15 @@ def linear_ridge(matrix: Floats, codes: Ints) -> Floats:
 def kernel_ridge(matrix: Floats, codes: Ints) -> Floats:
     """A kernel machine: ridge regression with scikit-learn's default radial kernel."""
     taught, norms = _taught_rows(codes), np.einsum("ij,ij->i", matrix, matrix)
-    kernel = matrix @ (2 * matrix[taught].T)
-    kernel -= norms[:, None]
-    kernel -= norms[taught]
-    kernel /= norms.mean()
-    return _dual_ridge(np.exp(kernel, out=kernel), taught, codes)
+    # Two more columns put the rows' norms into the one matrix product.
+    left = np.column_stack([matrix, norms, np.ones(len(norms))])
+    right = np.vstack([2 * matrix[taught].T, -np.ones(len(taught)), -norms[taught]]) / norms.mean()
+
+    def kernel(rows: Rows | slice) -> Floats:
+        block: Floats = left[rows] @ right
+        return np.exp(block, out=block)
+
+    return _dual_ridge(kernel, taught, codes)
 
 
 def _taught_rows(codes: Ints) -> Rows:
@@ -72,15 +79,16 @@ def _taught_rows(codes: Ints) -> Rows:
     return place.argsort(kind="stable")[: max(_KERNEL_ROWS, len(codes) // 8)]
 
 
-def _dual_ridge(kernel: Floats, taught: Rows, codes: Ints) -> Floats:
-    """Learn from the rows `taught`, each of which has a column of `kernel`, and score all rows."""
-    targets, among = _centred_indicators(codes[taught]), kernel[taught]
+def _dual_ridge(kernel: Callable[[Rows | slice], Floats], taught: Rows, codes: Ints) -> Floats:
+    """Learn from the rows `taught`, which are the columns of `kernel(rows)`, and score all."""
+    targets, among = _centred_indicators(codes[taught]), kernel(taught)
     means = among.mean(axis=0)
     among += means.mean() - means - means[:, None]
     among[np.diag_indices(len(taught))] += _PENALTY
     inverse = np.linalg.inv(among)
     weights = inverse @ targets
-    scores: Floats = kernel @ weights - means @ weights
+    scores: Floats = np.vstack([kernel(slice(*span)) @ weights for span in spans(len(codes), 128)])
+    scores -= means @ weights
     slack = _PENALTY * inverse.diagonal() - 1 / len(taught)
     scores[taught] = _left_out(targets, _PENALTY * weights, slack)
     return scores
