@@ -7,6 +7,7 @@ fork or under concurrent callers. Control returns to Python between tasks, so Ct
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from numbers import Integral
 from typing import Any, Generic, TypeVar, cast
@@ -24,12 +25,11 @@ Result = TypeVar("Result")
 def _compiler(**options: Any) -> Callable[[Function], Function]:
     def compile_lazily(function: Function) -> Function:
         compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-        try:
-            dispatcher = compiled(function)
-            if not numba.config.DISABLE_JIT:
+        dispatcher = compiled(function)
+        if not numba.config.DISABLE_JIT:
+            # If neither the install folder nor the home folder is writable, compile each run.
+            with suppress(RuntimeError):
                 dispatcher.enable_caching()
-        except RuntimeError:
-            pass  # Neither the install folder nor the home folder is writable: compile each run.
         return cast(Function, dispatcher)
 
     return compile_lazily

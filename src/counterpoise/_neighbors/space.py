@@ -153,7 +153,7 @@ class Space:
 
     def _vote(self, rows: Rows | None, needs: Ints) -> Floats:
         if (verdicts := self._sweep(needs[None])) is not None:
-            return verdicts[0] if rows is None else verdicts[0].take(rows)
+            return verdicts.ravel() if rows is None else verdicts.take(rows)
         chosen = self._chosen(rows)
         verdicts = (self._twins.copies > 0 if chosen is None else chosen) * UNDECIDED
         self._index.vote(chosen, np.column_stack([needs, 2 * self.counts >= len(self)]), verdicts)

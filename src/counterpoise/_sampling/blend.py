@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from counterpoise._compute import lean_kernel, read_only
-from counterpoise._sampling.recipes import Recipes, dense
+from counterpoise._sampling.recipes import Recipes
+from counterpoise._table.columns import dense
 from counterpoise._types import Array, Floats, Rows
 
 Writer = Callable[[slice, Array], None]

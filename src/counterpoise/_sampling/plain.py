@@ -6,9 +6,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from counterpoise._sampling.plan import is_pandas
-from counterpoise._sampling.recipes import dense
 from counterpoise._sampling.targets import is_one_hot
-from counterpoise._table.columns import is_sparse
+from counterpoise._table.columns import dense, is_sparse
 
 
 def as_plain(X: Any, accept_sparse: bool = True) -> Any:

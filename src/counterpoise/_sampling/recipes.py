@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from counterpoise._table.columns import Layout
+from counterpoise._table.columns import Layout, dense
 from counterpoise._types import Floats, Ints, Rows
 
 
@@ -98,7 +98,3 @@ class Recipes:
             return Recipes(self.seeds, self.neighbors, self.gaps)
         place = position if self.layout is None else self.layout.numeric.index(position)
         return Recipes(self.seeds, numbers=dense(self.numbers[:, [place]]))
-
-
-def dense(matrix: Any) -> Any:
-    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()

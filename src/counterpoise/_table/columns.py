@@ -69,6 +69,11 @@ def is_sparse(X: Any) -> bool:
     return sparse is not None and bool(sparse.issparse(X))
 
 
+def dense(matrix: Any) -> Array:
+    cells: Array = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    return cells
+
+
 def to_columns(
     X: Any, *, categorical: Iterable[Any] | None = None, like: Layout | None = None
 ) -> Columns:

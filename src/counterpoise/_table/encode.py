@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from counterpoise._table.columns import MISSING, UNSEEN, Columns, Layout, to_columns
+from counterpoise._table.columns import MISSING, UNSEEN, Columns, Layout, dense, to_columns
 from counterpoise._types import Array, Floats, Ints
 
 _ABSENT = -1
@@ -93,7 +93,7 @@ class Encoding:
             numbers = _standardized(numbers, self.shift, self.spread)
         if not len(self.flagged):
             return numbers
-        flags = np.isnan(_dense(columns.numbers[:, self.flagged])).astype(numbers.dtype)
+        flags = np.isnan(dense(columns.numbers[:, self.flagged])).astype(numbers.dtype)
         return _side_by_side([numbers, flags], columns.is_sparse)
 
     def slots(self, columns: Columns) -> Ints:
@@ -173,7 +173,7 @@ def _learn_fill(columns: Columns, weights: Floats | None) -> tuple[Floats, Ints]
         held = np.diff(numbers.indptr) >= len(columns) / 4
         wanted = np.union1d(held.nonzero()[0], columns.numbers.indices[_gaps(columns.numbers)])
     for column in wanted:
-        values = _dense(numbers[:, column : column + 1])[:, 0]
+        values = dense(numbers[:, column : column + 1])[:, 0]
         counted = weights
         if columns.has_missing and (gaps := np.isnan(values)).any():
             if weights is None or weights[gaps].any():
@@ -222,17 +222,12 @@ def _filled(numbers: Any, fill: Floats) -> Any:
 
 def _standardized(numbers: Any, shift: Floats | None, spread: Floats) -> Any:
     if shift is not None:
-        return (_dense(numbers) - shift) / spread
+        return (dense(numbers) - shift) / spread
     return numbers / spread if isinstance(numbers, np.ndarray) else csr_array(numbers / spread)
 
 
-def _dense(block: Any) -> Array:
-    dense: Array = block if isinstance(block, np.ndarray) else block.toarray()
-    return dense
-
-
 def _side_by_side(blocks: list[Any], sparse: bool) -> Any:
-    blocks = [csr_array(block) if sparse else _dense(block) for block in blocks]
+    blocks = [csr_array(block) if sparse else dense(block) for block in blocks]
     if len(blocks) == 1:
         return blocks[0]
     return hstack(blocks, format="csr") if sparse else np.hstack(blocks)

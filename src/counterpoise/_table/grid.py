@@ -64,7 +64,7 @@ def find_table(
     above, body = rows[:start], rows[start:]
     left_out = {"above the data": above if top is None else np.delete(above, top)}
     if names is not None:
-        _check_header(file, grid, names, rows[top], body)
+        _check_header(file, grid, names, int(rows[top]), body)
         repeats = _rows_equal_to(grid, names)[body] & (sum(map(bool, names)) > 1)
         left_out["repeating the header"], body = body[repeats], body[~repeats]
     stop = len(body) - _count_footers(grid, body, head, ends_abruptly)

@@ -12,7 +12,7 @@ from pandas.tseries.api import guess_datetime_format
 from counterpoise._table.categories import are_integers
 from counterpoise._table.cells import Kind
 from counterpoise._table.load import Dataset
-from counterpoise._table.typed import type_columns
+from counterpoise._table.typed import is_text, type_columns
 from counterpoise._types import Mask, Rows
 
 
@@ -47,16 +47,12 @@ def spell_rows(
             else:
                 rows[changed[name]] = len(originals) + np.arange(len(new))
                 cells = (
-                    _spell(new, kind, originals) if _is_text(originals) else _cast(new, originals)
+                    _spell(new, kind, originals) if is_text(originals) else _cast(new, originals)
                 )
                 originals = pa.chunked_array([*originals.chunks, cells])
         blank = synthetic if name in data.roles.ids else None
         columns[name] = originals.take(pa.array(rows, mask=blank))
     return pa.table(columns)
-
-
-def _is_text(cells: Any) -> bool:
-    return bool(pa.types.is_string(cells.type))
 
 
 def _original_cells(data: Dataset, name: str, as_text: bool) -> Any:

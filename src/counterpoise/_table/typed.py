@@ -108,9 +108,9 @@ def _settle(
 def _type_column(sheet: Sheet, name: str, spelling: Spelling, wanted: Kind | None) -> _Typed:
     cells = sheet.columns[name]
     if wanted is None or wanted.type != "category":
-        ready = _from_plain_text(cells) if _is_text(cells) else _from_native(cells)
+        ready = _from_plain_text(cells) if is_text(cells) else _from_native(cells)
         if ready and (wanted is None or _same_type(wanted, ready.kind)):
-            return _finish(ready, spelling, from_text=_is_text(cells))
+            return _finish(ready, spelling, from_text=is_text(cells))
     text, codes = distinct(cells)
     counts = np.bincount(codes, minlength=len(text))
     reason: str | None = ""
@@ -133,7 +133,7 @@ def _are_words(text: Any, present: Ints) -> bool:
     return bool(present.any() and not present[matches(text, r"[^ -/:-~]|(?i)inf|true|false")].any())
 
 
-def _is_text(cells: Any) -> bool:
+def is_text(cells: Any) -> bool:
     return bool(pa.types.is_string(cells.type))
 
 

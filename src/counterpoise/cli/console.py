@@ -64,7 +64,7 @@ def watching() -> Iterator[None]:
 
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
-        warnings.showwarning = warn  # type: ignore[assignment]
+        warnings.showwarning = warn
         if sys.stderr.isatty():
             bars = _Bars()
             stack.callback(bars.close)

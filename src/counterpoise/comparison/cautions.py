@@ -18,8 +18,8 @@ from counterpoise.diagnosis.findings import Finding
 from counterpoise.diagnosis.leaks import find_dominance, find_missingness
 from counterpoise.diagnosis.models import best_learner
 from counterpoise.diagnosis.order import trace_order
-from counterpoise.diagnosis.ranks import auc
 from counterpoise.diagnosis.sample import Sample, column_names, draw_sample
+from counterpoise.overlap.forecast import rank_auc
 
 
 def find_cautions(
@@ -69,7 +69,7 @@ def _dominant_column(sample: Sample) -> Finding | None:
     # Most tables have no suspect even beside a perfect model, and so need no model fitted.
     if find_dominance(sample, columns, 1.0) is None:
         return None
-    whole = auc(best_learner(sample).scores, sample.rare)
+    whole = rank_auc(best_learner(sample).scores, sample.rare)
     return checks.dominant_column(find_dominance(sample, columns, whole), whole)
 
 

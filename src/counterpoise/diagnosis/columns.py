@@ -8,8 +8,9 @@ from counterpoise._neighbors import Space
 from counterpoise._neighbors.geometry import Geometry
 from counterpoise._table.columns import Columns
 from counterpoise._types import Floats, Ints, Mask, Rows
-from counterpoise.diagnosis.ranks import Estimate, auc, auc_interval, share_below
+from counterpoise.diagnosis.ranks import Estimate, auc_interval
 from counterpoise.diagnosis.sample import Sample, column_names
+from counterpoise.overlap.forecast import rank_auc, share_below
 
 _BINS = 12
 _ROWS_A_SIDE = 600
@@ -42,7 +43,7 @@ def aucs_alone(sample: Sample) -> list[Estimate]:
 
     for cells in sample.shortlist.numbers.T:
         ranks = quantiles(cells)
-        by_order = auc_interval(ranks if auc(ranks, rare) >= 0.5 else -ranks, rare)
+        by_order = auc_interval(ranks if rank_auc(ranks, rare) >= 0.5 else -ranks, rare)
         bins = np.where(np.isnan(cells), _BINS, ranks * _BINS).astype(np.intp)
         found.append(max(by_order, by_bins(bins)))
     categories = sample.shortlist.codes.T

@@ -12,8 +12,9 @@ from counterpoise.diagnosis.atlas import Atlas, draw_atlas
 from counterpoise.diagnosis.columns import ColumnEffect, rank_columns
 from counterpoise.diagnosis.curves import Curve, learning_curve
 from counterpoise.diagnosis.leaks import Dominance, Missingness, find_dominance, find_missingness
-from counterpoise.diagnosis.ranks import Estimate, balanced_cutoff, share_below
+from counterpoise.diagnosis.ranks import Estimate, balanced_cutoff
 from counterpoise.diagnosis.sample import FEWEST_ROWS, draw_sample
+from counterpoise.overlap.forecast import share_below
 from counterpoise.overlap.measures import Overlap
 
 if TYPE_CHECKING:

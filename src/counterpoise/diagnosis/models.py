@@ -11,11 +11,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from counterpoise._compute import spans
-from counterpoise._table.columns import Columns
+from counterpoise._table.columns import Columns, dense
 from counterpoise._table.encode import Encoding, learn_encoding
 from counterpoise._types import Floats, Mask, Rows
 from counterpoise.diagnosis.ranks import Estimate, auc_interval
-from counterpoise.diagnosis.sample import Sample, dense, most_telling
+from counterpoise.diagnosis.sample import Sample, most_telling
 
 Scorer = Callable[[Any], Floats]
 """From a matrix to the log odds of the rare side, as if both sides were equally common."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from counterpoise._types import Floats, Ints, Mask
+from counterpoise.overlap.forecast import share_below
 
 Z = 1.96
 
@@ -15,14 +16,6 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
-
-
-def share_below(values: Floats, others: Floats) -> Floats:
-    """For each value, the share of `others` below it. A tie counts half."""
-    ordered = np.sort(others)
-    return (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (
-        2 * len(others)
-    )
 
 
 def placements(scores: Floats, rare: Mask, folds: Ints | None = None) -> Floats:
@@ -37,10 +30,6 @@ def placements(scores: Floats, rare: Mask, folds: Ints | None = None) -> Floats:
         placed[held & rare] = share_below(ones, others)
         placed[held & ~rare] = 1 - share_below(others, ones)
     return placed
-
-
-def auc(scores: Floats, rare: Mask) -> float:
-    return float(share_below(scores[rare], scores[~rare]).mean())
 
 
 def auc_interval(scores: Floats, rare: Mask, folds: Ints | None = None) -> Estimate:

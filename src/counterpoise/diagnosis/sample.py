@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from counterpoise._neighbors import Space
-from counterpoise._table.columns import MISSING, Columns, Layout
+from counterpoise._table.columns import MISSING, Columns, Layout, dense
 from counterpoise._types import Array, Floats, Ints, Mask, Rows
 
 MOST_RARE, MOST_COMMON = 1500, 4500
@@ -43,7 +43,7 @@ class Sample:
             [layout.categorical[place] for place in coded],
             [layout.levels[place] for place in coded],
         )
-        cells = dense(numbers[:, kept]), np.ascontiguousarray(codes[:, coded])
+        cells = np.ascontiguousarray(dense(numbers[:, kept])), np.ascontiguousarray(codes[:, coded])
         return Columns(*cells, short, self.columns.has_missing)
 
 
@@ -78,11 +78,6 @@ def most_telling(matrix: Any, rare: Mask, most: int) -> Ints:
         filled.data = np.nan_to_num(filled.data)
         gaps = _gap(filled, rare)
     return np.sort(np.argsort(-gaps, kind="stable")[:most])
-
-
-def dense(matrix: Any) -> Floats:
-    cells = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
-    return np.ascontiguousarray(cells)
 
 
 def column_names(columns: Columns) -> list[str]:

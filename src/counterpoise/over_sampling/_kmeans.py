@@ -13,7 +13,7 @@ from counterpoise._neighbors import Space
 from counterpoise._sampling import Recipes
 from counterpoise._sampling.neighbors import coordinates
 from counterpoise._sampling.parameters import check_count, check_methods, check_number
-from counterpoise._sampling.recipes import dense
+from counterpoise._table.columns import dense
 from counterpoise._types import Floats, Ints
 from counterpoise.over_sampling._draw import apportion
 from counterpoise.over_sampling._interpolator import Interpolator, Order

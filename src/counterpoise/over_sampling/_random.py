@@ -10,8 +10,7 @@ from counterpoise._compute import spans
 from counterpoise._neighbors.spread import spread_of
 from counterpoise._sampling import Plan, Recipes, Sampler
 from counterpoise._sampling.parameters import borrow_random_state, check_number
-from counterpoise._sampling.recipes import dense
-from counterpoise._table.columns import Columns, to_columns
+from counterpoise._table.columns import Columns, dense, to_columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Rows
 

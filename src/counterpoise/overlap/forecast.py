@@ -90,9 +90,14 @@ def macro_auc(scores: Floats, codes: Ints) -> float:
 
 def rank_auc(scores: Floats, positive: Mask) -> float:
     """The chance that a positive row outscores another, ties counting half."""
-    others, own = np.sort(scores[~positive]), scores[positive]
-    beaten = others.searchsorted(own, "left") + others.searchsorted(own, "right")
-    return float(beaten.mean() / (2 * len(others)))
+    return float(share_below(scores[positive], scores[~positive]).mean())
+
+
+def share_below(values: Floats, others: Floats) -> Floats:
+    """For each value, the share of `others` below it. A tie counts half."""
+    ordered = np.sort(others)
+    beaten = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
+    return beaten / (2 * len(others))
 
 
 def _sampling_variance(auc: float, counts: Ints) -> float:

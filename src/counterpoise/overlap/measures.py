@@ -119,7 +119,8 @@ def voting_rules(k: int, theta: float | None, counts: Ints) -> Ints:
     if theta is not None and (not isinstance(theta, Real) or not 0 <= theta < k):
         raise ValueError(f"theta must be at least 0 and below k={k}, not {theta!r}.")
     part, whole = (1, 2) if theta is None else (Fraction(str(theta)) / k).as_integer_ratio()
-    largest, needs = max(sizes), []
+    largest = max(sizes)
+    needs: list[int] = []
     for size in [k] * len(sizes) + [_own_k(k, size, largest) for size in sizes]:
         allowed = size * part // whole
         needs += allowed + 1, size - allowed

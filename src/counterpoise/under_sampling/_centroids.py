@@ -10,8 +10,7 @@ from sklearn.base import clone
 from counterpoise._neighbors import Geometry, Space
 from counterpoise._sampling import Plan, Recipes, Sampler
 from counterpoise._sampling.parameters import ParameterError, check_choice, check_methods
-from counterpoise._sampling.recipes import dense
-from counterpoise._table.columns import Columns, to_columns
+from counterpoise._table.columns import Columns, dense, to_columns
 from counterpoise._table.encode import learn_encoding
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Rows
