@@ -42,7 +42,7 @@ def test_closed_forms_equal_refitting_without_each_row():
         bayes.append(np.diff(model.predict_joint_log_proba(X[[row]])).item())
         model = Ridge().fit(X[rest], y[rest] - y[rest].mean())
         ridge.append(model.predict(X[[row]]).item())
-    dual = _stand_ins._dual_ridge(X @ X.T, np.arange(len(y)), y)
+    dual = _stand_ins._dual_ridge(lambda rows: X[rows] @ X.T, np.arange(len(y)), y)
     np.testing.assert_allclose(dual[:, 1], ridge, atol=1e-9)
     np.testing.assert_allclose(_stand_ins.naive_bayes(X, y)[:, 1], bayes, atol=1e-6)
     np.testing.assert_allclose(_stand_ins.linear_ridge(X, y)[:, 1], ridge, atol=1e-9)

@@ -129,3 +129,8 @@ def test_reading_imports_neither_scikit_learn_nor_numba(path):
         "sys.exit(bool({'sklearn', 'numba'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script, path]).returncode == 0
+
+
+def test_the_last_number_of_a_column_with_gaps_is_whole(tmp_path):
+    (path := tmp_path / "t.csv").write_text("n,y\n1,a\n,b\n2,a\n23456,b\n")
+    assert load_dataset(path).X["n"].fillna(0).tolist() == [1, 0, 2, 23456]

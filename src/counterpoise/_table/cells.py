@@ -133,6 +133,11 @@ def among(text: Any, words: frozenset[str]) -> Mask:
     return np.asarray(found.to_numpy(zero_copy_only=False))
 
 
+def blanked(cells: Any, gaps: Mask) -> Any:
+    """Null at the gaps. In older Arrow, `if_else` with a null cuts a sliced column's last cell."""
+    return cells.take(pa.array(np.arange(len(cells)), mask=gaps))
+
+
 def distinct(cells: Any) -> tuple[Any, Ints]:
     """A column's distinct cells as tidy text, and each row's place among them."""
     encoded = pc.dictionary_encode(cells)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from counterpoise._table.categories import are_integers
-from counterpoise._table.cells import Kind
+from counterpoise._table.cells import Kind, blanked
 from counterpoise._table.load import Dataset
 from counterpoise._table.typed import is_text, type_columns
 from counterpoise._types import Mask, Rows
@@ -75,7 +75,7 @@ def _original_cells(data: Dataset, name: str, as_text: bool) -> Any:
     if are_integers(kind.levels):
         return pa.chunked_array([pa.array(column).cast(pa.string()).cast(pa.int64())])
     cells = cells if sheet.format == "workbook" else pc.ascii_trim_whitespace(cells)
-    return pc.if_else(column.isna().to_numpy(), None, cells)
+    return blanked(cells, column.isna().to_numpy())
 
 
 def _rows_holding(column: Any, values: Any) -> Rows:

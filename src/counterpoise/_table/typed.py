@@ -18,6 +18,7 @@ from counterpoise._table.cells import (
     Parsed,
     Spelling,
     among,
+    blanked,
     distinct,
     matches,
     parse_dates,
@@ -149,7 +150,7 @@ def _from_plain_text(cells: Any) -> _Typed | None:
     has_point = any("." in cell and not _TWO_MEANINGS.fullmatch(cell) for cell in sample if cell)
     lengths = pc.binary_length(cells)
     if pc.min(lengths).as_py() == 0:
-        cells = pc.if_else(pc.equal(lengths, 0), None, cells)
+        cells = blanked(cells, lengths.to_numpy() == 0)
     try:
         numbers = cells.cast(pa.float64() if has_point else pa.int64())
     except pa.ArrowInvalid:

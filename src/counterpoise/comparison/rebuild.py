@@ -31,7 +31,7 @@ def _source(value: Any, imports: set[str]) -> str:
     if isinstance(value, list | tuple):
         items = ", ".join(_source(item, imports) for item in value)
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
-    if hasattr(value, "__qualname__"):
+    if hasattr(value, "__qualname__") or isinstance(value, np.ufunc):
         return _imported(value, imports)
     if hasattr(value, "get_params"):
         defaults = signature(type(value)).parameters
@@ -47,7 +47,7 @@ def _source(value: Any, imports: set[str]) -> str:
 def _imported(kind: Any, imports: set[str]) -> str:
     """The name of a class or function, imported from the shortest path that offers it."""
     name: str = kind.__name__
-    steps = str(getattr(kind, "__module__", "builtins")).split(".")
+    steps = str(getattr(kind, "__module__", "numpy")).split(".")  # Older ufuncs name no module.
     for depth in range(1, len(steps) + 1):
         home = ".".join(steps[:depth])
         if getattr(sys.modules.get(home), name, None) is kind:

@@ -1,21 +1,17 @@
 """The rows that an ensemble draws its members' training sets from."""
 
-import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from counterpoise._compute import kernel, read_only
+from counterpoise._neighbors.twins import fingerprints
 from counterpoise._sampling import resolve_strategy
 from counterpoise._sampling.strategy import UNDER
 from counterpoise._table.columns import Columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
-
-_MISSING_STAND_IN = -math.pi
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Sample(NamedTuple):
@@ -161,22 +157,9 @@ def pool_of(columns: Columns, labels: Labels, weights: Floats | None = None) -> 
 
 def _order_by_value(columns: Columns, labels: Labels) -> Rows:
     """Rows by class and then by a hash of their cells, from one sort of packed words."""
-    sums = np.zeros(len(columns))
-    factors = np.cos(np.arange(1, 1 + columns.layout.width))
-    numbers, n_numeric = columns.numbers, columns.numbers.shape[1]
-    if columns.is_sparse:
-        if columns.has_missing:
-            numbers = numbers.copy()
-            np.nan_to_num(numbers.data, copy=False, nan=_MISSING_STAND_IN)
-        sums += numbers @ factors[:n_numeric]
-    else:
-        _add_products(read_only(numbers), factors, sums)
-    if columns.layout.categorical:
-        _add_products(read_only(columns.codes), factors[n_numeric:], sums)
     class_bits = (len(labels.classes) - 1).bit_length()
-    row_bits = len(sums).bit_length()
-    words = sums.view(np.uint64)
-    words *= _MIXER
+    row_bits = len(columns).bit_length()
+    words = fingerprints(columns)
     words >>= class_bits + row_bits
     words <<= row_bits
     words |= labels.codes.astype(np.uint64) << (64 - class_bits)
@@ -184,17 +167,6 @@ def _order_by_value(columns: Columns, labels: Labels) -> Rows:
     words.sort()
     words &= (1 << row_bits) - 1
     return words.astype(np.int32)
-
-
-@kernel
-def _add_products(cells: Array, factors: Floats, sums: Floats) -> None:
-    """A matrix product whose rounding, unlike BLAS's, is the same wherever a row stands."""
-    for row in range(len(cells)):
-        total = sums[row]
-        for column in range(cells.shape[1]):
-            cell = np.float64(cells[row, column])
-            total += factors[column] * (_MISSING_STAND_IN if math.isnan(cell) else cell)
-        sums[row] = total
 
 
 def apportion(total: int, shares: Floats, room: Ints) -> Ints:
