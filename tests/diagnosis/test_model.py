@@ -17,6 +17,7 @@ from counterpoise.diagnosis.models import Boosting, best_learner
 from counterpoise.diagnosis.order import trace_order
 from counterpoise.diagnosis.sample import column_names, draw_sample
 from counterpoise.overlap import expected_auc
+from counterpoise.overlap.forecast import rank_auc
 from tests.diagnosis.tables import codes, gaussians
 
 ALARMS = {"dominant-column", "missingness-predicts-label", "row-order-drift"}
@@ -39,7 +40,7 @@ def test_auc_matches_scikit_learn_and_its_interval_covers():
         found = ranks.auc_interval(scores, rare)
         covered += found.low <= 0.7602 <= found.high
     assert 0.92 <= covered / 300 <= 0.99
-    assert ranks.auc(scores.round(), rare) == pytest.approx(roc_auc_score(rare, scores.round()))
+    assert rank_auc(scores.round(), rare) == pytest.approx(roc_auc_score(rare, scores.round()))
     assert ranks.auc_interval(rare * 1.0, rare).low < 0.9
 
 
@@ -78,7 +79,7 @@ def test_repeats_in_a_table_of_few_values_are_learnt_from():
     X = np.random.default_rng(0).integers(0, 3, (300, 2))
     y = (X[:, 0] == X[:, 1]).astype(int)
     sample = sample_of(X, y)
-    assert ranks.auc(best_learner(sample).scores, sample.rare) == 1
+    assert rank_auc(best_learner(sample).scores, sample.rare) == 1
 
 
 def test_sparse_dummies_are_learnt_from_though_they_repeat():
@@ -157,8 +158,8 @@ def test_a_wide_table_keeps_its_telling_columns(sparse):
     sample = sample_of(csr_array(X) if sparse else X, y)
     assert len(names := column_names(sample.shortlist)) == 100
     assert "x140" in names
-    assert ranks.auc(Boosting(sample).scores, sample.rare) > 0.95
-    assert ranks.auc(best_learner(sample).scores, sample.rare) > 0.9
+    assert rank_auc(Boosting(sample).scores, sample.rare) > 0.95
+    assert rank_auc(best_learner(sample).scores, sample.rare) > 0.9
 
 
 @compiled
