@@ -47,6 +47,8 @@ def cluster(
                 "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
                 "silence_logs": logging.CRITICAL,
             }
+            # A worker of one thread that pauses for memory has nothing to free, and never resumes.
+            stack.enter_context(dask.config.set({"distributed.worker.memory.pause": False}))
             client = Client(stack.enter_context(LocalCluster(**(defaults | local))))
         else:
             client = _join(address)

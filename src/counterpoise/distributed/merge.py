@@ -4,7 +4,7 @@ A query starts with its neighbours among the rare rows and its own partition. Th
 then add majority rows, in waves. Each wave looks only as far as the k-th neighbour known so far.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +60,24 @@ class Inquiry(NamedTuple):
         enemy = self.pairs.label != self.queries.codes[self.pairs.query]
         return Tally(*ties.tally(self.candidates, enemy, ks).transpose(1, 0, 2))
 
+    def reach(self, k: int) -> Floats:
+        """Past this, no row can be among a query's k nearest. Infinite while it has fewer."""
+        return ties.kth_totals(self.candidates, k)[:, -1] * (1 + TIE)
+
+    def where(self, chosen: Mask) -> "Inquiry":
+        """Only the chosen queries."""
+        places, pairs = (
+            chosen.cumsum(dtype=np.int32) - 1,
+            self.pairs.where(chosen[self.pairs.query]),
+        )
+        return Inquiry(
+            self.queries.take(chosen.nonzero()[0]),
+            self.homes[chosen],
+            pairs._replace(query=places[pairs.query]),
+            self.askers[chosen[self.asks]],
+            places[self.asks[chosen[self.asks]]],
+        )
+
     @classmethod
     def join(cls, pieces: Sequence["Inquiry"]) -> "Inquiry":
         starts = np.cumsum([0, *(len(piece.homes) for piece in pieces[:-1])], dtype=np.int32)
@@ -87,30 +105,35 @@ def rare_inquiry(table: Table, k: int, chosen: Mask | None = None) -> Inquiry:
     return open_inquiry(table.reader.space(table.rare, None), table.rare, rows, k, -1)
 
 
-def complete(
-    table: Table, inquiry: Inquiry, k: int, settled: Callable[[Inquiry], Mask] | None = None
-) -> Inquiry:
-    """Add the other partitions' majority rows. Queries that are `settled` stop looking."""
-    waiting, (slots, _) = table.with_majority, capacity()
-    advance = stage("Merging neighbours", len(waiting))
-    size, searching = 2 * slots, np.ones(len(inquiry.homes), np.bool_)
-    while True:
-        reach = ties.kth_totals(inquiry.candidates, k)[:, -1] * (1 + TIE)
-        pairs = inquiry.pairs.where(inquiry.pairs.total <= reach[inquiry.pairs.query])
-        inquiry = inquiry._replace(pairs=pairs)
-        if settled is not None and len(waiting):
-            searching &= ~(settled(inquiry) & np.isfinite(reach))
-        if not (len(waiting) and searching.any()):
-            return inquiry
-        active = searching.nonzero()[0].astype(np.int32)
-        asked = table.reader, inquiry.queries.take(active), inquiry.homes[active], reach[active], k
-        wave, waiting, size = waiting[:size], waiting[size:], min(3 * size, 24 * slots)
-        found = Pairs.join(table.partitions.map(_probe, share(asked), only=wave))
-        inquiry = inquiry._replace(
-            pairs=Pairs.join([pairs, found._replace(query=active[found.query])])
-        )
-        for _ in wave:
-            advance()
+def waves_of(table: Table) -> list[Ints]:
+    """The partitions with majority rows, in groups that grow threefold up to a limit."""
+    waves, waiting, (slots, _) = [], table.with_majority, capacity()
+    size = 2 * slots
+    while len(waiting):
+        waves.append(waiting[:size])
+        waiting, size = waiting[size:], min(3 * size, 32 * slots)
+    return waves
+
+
+def complete(table: Table, inquiry: Inquiry, k: int) -> Inquiry:
+    """Add the majority rows of every other partition."""
+    waves = waves_of(table)
+    advance = stage("Merging neighbours", len(waves))
+    for wave in waves:
+        inquiry = extend(table, inquiry, k, wave)
+        advance()
+    return inquiry
+
+
+def extend(table: Table, inquiry: Inquiry, k: int, wave: Ints) -> Inquiry:
+    """Add the majority rows of some partitions, and forget the neighbours that they displace."""
+    if len(inquiry.homes) == 0:
+        return inquiry
+    asked = table.reader, inquiry.queries, inquiry.homes, inquiry.reach(k), k
+    found = table.partitions.map(_probe, share(asked), only=wave)
+    inquiry = inquiry._replace(pairs=Pairs.join([inquiry.pairs, *found]))
+    near = inquiry.pairs.total <= inquiry.reach(k)[inquiry.pairs.query]
+    return inquiry._replace(pairs=inquiry.pairs.where(near))
 
 
 def _probe(part: Any, number: int, asked: tuple[Reader, Block, Ints, Floats, int]) -> Pairs:

@@ -68,17 +68,8 @@ def unlink(sampler: Any, partitions: Partitions, targets: dict[int, int]) -> Out
 
 def _with_nearest_enemies(inquiry: Inquiry) -> Inquiry:
     """Only the queries that have an enemy among their nearest, and only those pairs."""
-    pairs = inquiry.pairs
-    pairs = pairs.where(pairs.label != inquiry.queries.codes[pairs.query])
-    queries, query = np.unique(pairs.query, return_inverse=True)
-    asking = np.isin(inquiry.asks, queries)
-    return Inquiry(
-        inquiry.queries.take(queries),
-        inquiry.homes[queries],
-        pairs._replace(query=query.astype(np.int32)),
-        inquiry.askers[asking],
-        queries.searchsorted(inquiry.asks[asking]),
-    )
+    pairs = inquiry.pairs.where(inquiry.pairs.label != inquiry.queries.codes[inquiry.pairs.query])
+    return inquiry._replace(pairs=pairs).where(np.isin(np.arange(len(inquiry.homes)), pairs.query))
 
 
 def _clean(

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from counterpoise._progress import stage
-from counterpoise._types import Mask
+from counterpoise._types import Ints
 from counterpoise.distributed.clusters import capacity, share
-from counterpoise.distributed.merge import Inquiry, complete, open_inquiry, rare_inquiry
+from counterpoise.distributed.merge import Inquiry, extend, open_inquiry, rare_inquiry, waves_of
 from counterpoise.distributed.table import Block, Reader, Table
 
 _PAIR_BYTES = 200
@@ -23,34 +23,47 @@ _PAIR_BYTES = 200
 def contested(table: Table, k: int, at_least: int, depth: int | None = None) -> Iterator[Inquiry]:
     """The rare rows, and every majority row that may have `at_least` enemies among its k nearest.
 
-    They come in batches that fit a worker. Each row has its exact `depth` nearest (by default k),
-    or else enough of them to prove that it has fewer enemies.
+    They come in batches that fit a worker, each with its exact `depth` nearest (by default k).
     """
-    depth = depth or k
+    depth, waves, (slots, room) = depth or k, waves_of(table), capacity()
+    budget = min(room, 2**32) // 2 // (depth * _PAIR_BYTES + 64 * table.partitions.width)
 
-    def settled(inquiry: Inquiry) -> Mask:
-        safe = inquiry.tally([k]).at_least(at_least)[:, 0] == 0
-        done: Mask = safe & (inquiry.queries.codes == table.reader.majority)
-        return done
+    def vote_locally() -> Iterator[Inquiry]:
+        yield rare_inquiry(table, depth)
+        shared = share((table.reader, table.rare, k, at_least, depth))
+        waiting, size = table.with_majority, 2 * slots
+        advance = stage("Voting in each partition", len(waiting))
+        while len(waiting):
+            wave, waiting = waiting[:size], waiting[size:]
+            found = table.partitions.map(_vote_locally, shared, only=wave)
+            largest = max(len(inquiry.homes) for inquiry in found)
+            size = int(np.clip(budget // (largest + 1), slots, 16 * slots))
+            for inquiry in found:
+                advance()
+                yield inquiry
 
-    slots, room = capacity()
-    budget = min(room, 2**32) // 4 // (k * _PAIR_BYTES + 64 * table.partitions.width)
-    shared = share((table.reader, table.rare, k, at_least, depth))
-    waiting, size = table.with_majority, 2 * slots
-    advance = stage("Voting in each partition", len(waiting))
-    batch = [rare_inquiry(table, depth)]
-    while len(waiting):
-        wave, waiting = waiting[:size], waiting[size:]
-        found = table.partitions.map(_vote_locally, shared, only=wave)
-        largest = max(len(inquiry.homes) for inquiry in found)
-        size = int(np.clip(budget // (largest + 1), slots, 16 * slots))
-        for inquiry in found:
-            advance()
-            if batch and sum(len(piece.homes) for piece in [*batch, inquiry]) > budget:
-                yield complete(table, Inquiry.join(batch), depth, settled)
-                batch = []
-            batch.append(inquiry)
-    yield complete(table, Inquiry.join(batch), depth, settled)
+    def meet(wave: Ints, inquiries: Iterator[Inquiry]) -> Iterator[Inquiry]:
+        for batch in _rebatched(inquiries, budget):
+            inquiry = extend(table, batch, depth, wave)
+            safe = inquiry.tally([k]).at_least(at_least)[:, 0] == 0
+            safe &= np.isfinite(inquiry.reach(k)) & (inquiry.queries.codes == table.reader.majority)
+            yield inquiry.where(~safe)
+
+    # What survives a wave is batched afresh, so that the long later waves run few times.
+    inquiries = vote_locally()
+    for wave in waves:
+        inquiries = meet(wave, inquiries)
+    return inquiries
+
+
+def _rebatched(inquiries: Iterator[Inquiry], most: int) -> Iterator[Inquiry]:
+    batch: list[Inquiry] = []
+    for inquiry in inquiries:
+        if batch and sum(len(piece.homes) for piece in [*batch, inquiry]) > most:
+            yield Inquiry.join(batch)
+            batch = []
+        batch.append(inquiry)
+    yield Inquiry.join(batch)
 
 
 def _vote_locally(part: Any, number: int, shared: tuple[Reader, Block, int, int, int]) -> Inquiry:
