@@ -15,6 +15,7 @@ from counterpoise._table.encode import learn_encoding
 from counterpoise._table.labels import to_labels
 from counterpoise._types import Array, Floats
 from counterpoise._wrapper import Training, fit_clone
+from counterpoise.comparison.binning import Prebinned
 from counterpoise.comparison.candidates import Candidate
 from counterpoise.comparison.catalogue import make_chain, make_ensemble, make_model
 from counterpoise.comparison.sample import Form, Sample
@@ -69,6 +70,8 @@ class Bench:
         if foreign:  # Another library's sampler needs numbers, with no gaps.
             X, codes = self._settled(candidate.remedy).fit_resample(X, codes)
         weights = balance_weights(codes) if candidate.family == "weights" else None
+        if weights is not None and candidate.estimator == "boosting":
+            estimator = Prebinned(estimator)
         estimator, _ = fit_clone(estimator, Training(X, to_labels(codes), weights))
         return Model(estimator, form, len(self._classes)), seconds + time.perf_counter() - start
 
