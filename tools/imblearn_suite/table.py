@@ -119,7 +119,7 @@ KINDS = [
     Kind(
         "Ensembles draw other rows for a seed",
         {"ensemble_easy_ensemble": "easy_ensemble_classifier_single_estimator"},
-        sign="Mismatched elements: 2 / 24",
+        sign="Mismatched elements: 1 / 24",
     ),
     Kind(
         "No deprecated parameter",
