@@ -14,14 +14,15 @@ from counterpoise._neighbors.index import STAGE, Query, Receiver
 from counterpoise._neighbors.points import SparsePoints
 from counterpoise._neighbors.spread import refuse_huge
 from counterpoise._neighbors.ties import TIE
-from counterpoise._neighbors.walk import OWN_CLASS
+from counterpoise._neighbors.walk import ANY_CLASS, OWN_CLASS
 from counterpoise._progress import stage
 from counterpoise._types import Floats, Ints, Mask, Rows
 
 
 class Postings(NamedTuple):
-    """The leaders' scaled cells, by column."""
+    """The scaled cells of `targets`, by column. The fields after `cells` cover every row."""
 
+    targets: Rows
     starts: Ints
     rows: Rows
     cells: Floats
@@ -37,25 +38,34 @@ class SparseIndex:
         self, points: SparsePoints, labels: Ints, counts: Ints, copies: Ints, threads: int
     ):
         lengths = np.diff(points.starts)
-        cells = points.cells * points.weights[points.places] * np.repeat(copies > 0, lengths)
+        cells = points.cells * points.weights[points.places]
         refuse_huge(np.abs(cells).max(initial=0))
         shape = len(labels), len(points.weights)
         matrix = csr_array((cells, points.places, points.starts), shape=shape)
         sizes = (abs(matrix) if points.manhattan else matrix.power(2)).sum(axis=1)
-        by_column = matrix.tocsc()
-        by_column.eliminate_zeros()
-        starts, rows = by_column.indptr.astype(np.int64), by_column.indices.astype(np.uint32)
-        error = (int(lengths.max()) + 8) * 2.0**-50
-        self.postings = Postings(starts, rows, by_column.data, sizes, labels, copies, error)
+        self.error = (int(lengths.max()) + 8) * 2.0**-50
+        self.matrix, self.sizes, self.labels, self.copies = matrix, sizes, labels, copies
         self.points, self.threads = points, threads
+        self._postings: dict[int, Postings] = {}
+
+    def postings(self, label: int) -> Postings:
+        """The leaders of one class, or of any."""
+        if label not in self._postings:
+            wanted = (self.copies > 0) & ((self.labels == label) | (label == ANY_CLASS))
+            targets = wanted.nonzero()[0].astype(np.uint32)
+            by_column = (self.matrix if wanted.all() else self.matrix[targets]).tocsc()
+            cells = by_column.indptr.astype(np.int64), targets[by_column.indices], by_column.data
+            rest = self.sizes, self.labels, self.copies, self.error
+            self._postings[label] = Postings(targets, *cells, *rest)
+        return self._postings[label]
 
     def vote(self, chosen: Mask | None, rules: Ints, verdicts: Floats) -> None:
         """Every distance is computed anyway, so there is no early verdict to give."""
 
     def gather(self, chosen: Mask | None, query: Query, receive: Receiver) -> None:
-        copies = self.postings.copies
-        queries = (copies if chosen is None else chosen).nonzero()[0].astype(np.int32)
-        n_rows, work = len(copies), len(copies) + len(self.postings.cells)
+        queries = (self.copies if chosen is None else chosen).nonzero()[0].astype(np.int32)
+        postings = self.postings(query.target if query.same and query.target >= 0 else ANY_CLASS)
+        n_rows, work = len(self.copies), len(postings.targets) + len(postings.cells) + 1
         size = min(10**9 // work, 2**16 // (query.k + 1), len(queries) // (4 * self.threads) + 64)
         tasks = spans(len(queries), size)
         advance = stage(STAGE, len(tasks))
@@ -68,7 +78,7 @@ class SparseIndex:
             while len(rows):
                 inside = np.zeros(len(rows), np.int64)
                 done, size = _gather(
-                    self.points, self.postings, rows, *query[:4], radii, *scratch, pairs, inside
+                    self.points, postings, rows, *query[:4], radii, *scratch, pairs, inside
                 )
                 receive(rows[:done], pairs[0, :size].copy(), pairs[1, :size].copy(), inside[:done])
                 rows = rows[done:]
@@ -79,9 +89,9 @@ class SparseIndex:
 
 @inner_kernel
 def _estimate(points: SparsePoints, postings: Postings, row: int, totals: Floats) -> None:
-    """Distances from one row to every leader."""
+    """Distances from one row to every target."""
     sizes, codes = postings.sizes, points.codes
-    for other in range(len(totals)):
+    for other in postings.targets:
         totals[other] = sizes[row] + sizes[other]
     for cell in range(points.starts[row], points.starts[row + 1]):
         place = points.places[cell]
@@ -95,7 +105,7 @@ def _estimate(points: SparsePoints, postings: Postings, row: int, totals: Floats
             for i in range(len(others)):
                 totals[others[i]] -= 2 * value * values[i]
     for j in range(codes.shape[1]):
-        for other in range(len(totals)):
+        for other in postings.targets:
             totals[other] += points.mismatch * (codes[other, j] != codes[row, j])
 
 
@@ -115,7 +125,7 @@ def _gather(
         for slot in range(k):
             best[slot] = np.inf
         reach = radii[row] if len(radii) else np.inf
-        for other in range(len(totals)):
+        for other in postings.targets:
             error = postings.error * (sizes[row] + sizes[other]) + 2 * TIE * abs(totals[other])
             total = sign * totals[other]
             if total - error > reach or (labels[other] == label) != same:
