@@ -14,6 +14,7 @@ from counterpoise._table.columns import Columns, to_columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Rows
 from counterpoise.under_sampling._base import lowest_rows, select_by_class
+from counterpoise.under_sampling._forest_votes import held_out_proba
 
 
 class InstanceHardnessThreshold(Sampler):
@@ -31,7 +32,8 @@ class InstanceHardnessThreshold(Sampler):
     cv : int or splitter, default=5
         The number of shuffled stratified folds, or the folds themselves.
     n_jobs : int, optional
-        Folds to fit at once. By default one, and the default forest uses all cores.
+        Threads for the default forest, by default all cores. With `estimator`, the folds to fit at
+        once, by default one.
 
     Attributes
     ----------
@@ -73,7 +75,7 @@ class InstanceHardnessThreshold(Sampler):
     def plan(self, X: Any, y: Any) -> Plan:
         """Decide which rows to keep, without building the output."""
         labels, columns = self._prepare(X, y), to_columns(X)
-        ease = self._ease(_for_trees(columns) if self.estimator is None else X, labels)
+        ease = self._ease(X, columns, labels)
 
         def easiest(code: int, rows: Rows, count: int) -> Rows:
             return lowest_rows(columns, rows, -ease[rows], count)
@@ -91,15 +93,14 @@ class InstanceHardnessThreshold(Sampler):
         ):
             check_count("cv", self.cv, 2)
 
-    def _ease(self, X: Any, labels: Labels) -> Floats:
+    def _ease(self, X: Any, columns: Columns, labels: Labels) -> Floats:
         """The held-out probability of each row's own class."""
         from sklearn.ensemble import RandomForestClassifier
-        from sklearn.model_selection import StratifiedKFold, cross_val_predict
+        from sklearn.model_selection import StratifiedKFold, check_cv, cross_val_predict
 
         random = check_random_state(self.random_state)
         if self.estimator is None:
-            threads = count_threads(self.n_jobs)
-            self.estimator_ = RandomForestClassifier(random_state=self.random_state, n_jobs=threads)
+            self.estimator_ = RandomForestClassifier(random_state=self.random_state)
         else:
             self.estimator_ = clone(self.estimator)
             for name in sorted(self.estimator_.get_params()):
@@ -110,13 +111,11 @@ class InstanceHardnessThreshold(Sampler):
             n_folds = min(int(folds), max(2, labels.counts.max()))
             folds = StratifiedKFold(n_folds, shuffle=True, random_state=random)
         y = labels.classes[labels.codes]
-        proba = cross_val_predict(
-            self.estimator_, X, y, cv=folds, n_jobs=self.n_jobs, method="predict_proba"
-        )
+        if self.estimator is None:
+            splits, threads = [*check_cv(folds).split(X, y)], count_threads(self.n_jobs)
+            proba = held_out_proba(self.estimator_, columns, labels, splits, threads)
+        else:
+            proba = cross_val_predict(
+                self.estimator_, X, y, cv=folds, n_jobs=self.n_jobs, method="predict_proba"
+            )
         return np.asarray(proba[np.arange(len(y)), labels.codes])
-
-
-def _for_trees(columns: Columns) -> Any:
-    if columns.is_sparse:  # A forest takes missing cells only in a dense table.
-        return columns.numbers.toarray() if columns.has_missing else columns.numbers
-    return np.hstack([columns.numbers, columns.codes]) if columns.codes.size else columns.numbers

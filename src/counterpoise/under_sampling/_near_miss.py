@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from counterpoise._compute import spans
 from counterpoise._neighbors import Space
 from counterpoise._neighbors.index import Query
 from counterpoise._neighbors.ties import Candidates, kth_totals
@@ -128,8 +129,12 @@ class NearMiss(Sampler):
 
 
 def _shortlist(space: Space, code: int, rarest: int, width: int) -> Rows:
-    width = min(width, int(space.counts[code]))
-    return np.unique(space.nearest(space.rows_of(rarest), width, among=code)[0])
+    width, rare = min(width, int(space.counts[code])), space.rows_of(rarest)
+    listed = np.zeros(len(space), bool)
+    # Every rare row's list at once could outweigh a narrow table.
+    for span in spans(len(rare), max(len(space) // 8, 4096)):
+        listed[space.nearest(rare[slice(*span)], width, among=code)[0]] = True
+    return listed.nonzero()[0]
 
 
 def total_distances(
