@@ -195,3 +195,15 @@ def test_gaps_in_sparse_rows_reach_trees_grown_on_dense_ones():
     X[::3, 1] = np.nan
     forest = BalancedRandomForestClassifier(5, random_state=0).fit(X, y)
     assert_array_equal(forest.predict_proba(csr_array(X)), forest.predict_proba(X))
+
+
+@pytest.mark.parametrize("gaps_in_training", [False, True])
+@pytest.mark.parametrize("options", [{}, {"max_depth": 1}, {"min_samples_split": 1000}])
+def test_many_rows_get_the_trees_own_probabilities(options, gaps_in_training):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(6, size=(4200, 4)) / 2, rng.integers(3, size=200)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    known = X[:200] // 1 if gaps_in_training else np.nan_to_num(X[:200] // 1)
+    forest = BalancedRandomForestClassifier(2, random_state=0, **options).fit(known, y)
+    expected = np.mean([tree.predict_proba(X) for tree in forest.estimators_], axis=0)
+    assert_array_equal(forest.predict_proba(X), expected)

@@ -6,8 +6,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from counterpoise._table.columns import to_columns
 from counterpoise.ensemble import AdaCostClassifier
 from counterpoise.ensemble._booster import DecisionStump
+from counterpoise.ensemble._stumps import _sort_dense
 
 
 def awkward(seed, n_classes):
@@ -91,3 +93,15 @@ def test_a_constant_table_gives_the_heaviest_class_and_no_importance():
     stump = DecisionStump().fit(np.zeros((3, 2)), ["a", "b", "b"])
     assert stump.predict([[5, np.nan]]) == "b"
     assert not stump.feature_importances_.any()
+
+
+@pytest.mark.parametrize("n_close", [0, 8, 300])
+def test_values_that_differ_in_their_last_bits_are_still_sorted(n_close):
+    rng = np.random.default_rng(0)
+    close = np.outer(1 + rng.permutation(n_close) * 2.0**-52, [1, -1])
+    odd = np.outer([np.nan, 0.0, -0.0, 5e-324, -5e-324, -np.nan], [1, -1])
+    X = rng.permutation(np.vstack([close, odd, rng.normal(size=(40, 2))]))
+    values, rows, _ = _sort_dense(to_columns(X), threads=1)
+    assert_array_equal(values.reshape(2, -1).T, np.sort(X, axis=0))
+    assert_array_equal(np.take_along_axis(X, rows.reshape(2, -1).T, axis=0), np.sort(X, axis=0))
+    assert_array_equal(np.bincount(rows), 2)

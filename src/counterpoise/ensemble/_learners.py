@@ -16,6 +16,7 @@ from counterpoise._table.encode import learn_encoding
 from counterpoise._types import Array, Floats, Ints
 from counterpoise.ensemble._kernels import STUMP, fit_stump
 from counterpoise.ensemble._stumps import predict_stump, sort_cells, stump_votes
+from counterpoise.ensemble._trees import tree_proba
 
 
 class Learner(Protocol):
@@ -174,6 +175,8 @@ class TreeLearner(EstimatorLearner):
         return self._codes(member.predict(features, check_input=False))
 
     def _known_proba(self, member: Any, features: Any) -> Any:
+        if isinstance(features, np.ndarray) and len(features) > member.tree_.node_count:
+            return tree_proba(member, features)
         return member.predict_proba(features, check_input=False)
 
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from counterpoise._compute import read_only, run_tasks, spans
+from counterpoise._compute import lean_kernel, read_only, run_tasks, spans
 from counterpoise._table.columns import Columns
 from counterpoise._types import Array, Floats, Ints
 from counterpoise.ensemble._kernels import RUN_FIELDS, Sorted, add_steps, apply_stump, find_runs
 
 _BLOCK = 1 << 16
 """Cells handled at a time: they fit in cache, and are worth a thread."""
+_LARGEST = 2**63 - 1
 
 
 def sort_cells(columns: Columns, threads: int = 1) -> Sorted:
@@ -35,12 +36,43 @@ def _sort_dense(columns: Columns, threads: int) -> tuple[Floats, Ints, Ints]:
         values[n_numeric:, start:stop] = columns.codes[start:stop].T
 
     def sort(span: tuple[int, int]) -> None:
-        block = values[slice(*span)]
-        rows[slice(*span)] = block.argsort()
-        block.sort()
+        block, places = values[slice(*span)], rows[slice(*span)]
+        keys, row_bits = np.empty(block.shape, np.int64), (1 << n_rows.bit_length()) - 1
+        _pack(block, row_bits, keys)
+        keys.sort()
+        if not _unpack(keys, row_bits, block.copy(), block, places):
+            places[:] = np.take_along_axis(places, block.argsort(), axis=1)
+            block.sort()
 
+    threads = threads if values.size > 4 * _BLOCK else 1
     run_tasks(sort, spans(len(values), _BLOCK // 2 // n_rows), threads)
     return values.ravel(), rows.ravel(), np.arange(len(values) + 1) * n_rows
+
+
+@lean_kernel
+def _pack(values: Floats, row_bits: int, keys: Ints) -> None:
+    """Integers in the values' order, with the row in the last bits: they sort faster than pairs."""
+    for column in range(len(values)):
+        for row in range(values.shape[1]):
+            value = np.float64(values[column, row])
+            bits = value.view(np.int64) if value == value else np.int64(_LARGEST)
+            keys[column, row] = ((bits ^ (bits >> 63 & _LARGEST)) & ~row_bits) | row
+
+
+@lean_kernel
+def _unpack(keys: Ints, row_bits: int, source: Floats, values: Floats, rows: Ints) -> bool:
+    """Also orders the values that differ in their last bits alone, unless there are too many."""
+    patience = keys.size
+    for column in range(len(keys)):
+        ordered, places = values[column], rows[column]
+        for cell in range(len(ordered)):
+            row = np.uint32(keys[column, cell] & row_bits)
+            value, slot = source[column, row], cell
+            while slot and ordered[slot - 1] > value and patience:
+                ordered[slot], places[slot] = ordered[slot - 1], places[slot - 1]
+                slot, patience = slot - 1, patience - 1
+            ordered[slot], places[slot] = value, row
+    return patience > 0
 
 
 def _sort_sparse(columns: Columns) -> tuple[Floats, Ints, Ints]:
