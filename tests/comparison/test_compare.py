@@ -17,6 +17,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.utils.estimator_checks import check_estimator
 
 from counterpoise import FunctionSampler, compare
 from counterpoise.comparison import DecisionClassifier, sample, trial
@@ -436,3 +437,7 @@ def test_the_models_that_serve_are_the_ones_that_were_calibrated():
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(0.1, rel=0.02)
     [latest] = model.set_params(split="ordered").fit(X, y).estimators_
     assert latest.class_count_.sum() == 2000
+
+
+def test_the_decision_classifier_is_a_scikit_learn_estimator():
+    check_estimator(DecisionClassifier("logistic", folds=3, n_jobs=1), on_skip=None)

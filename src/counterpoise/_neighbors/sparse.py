@@ -54,9 +54,9 @@ class SparseIndex:
             wanted = (self.copies > 0) & ((self.labels == label) | (label == ANY_CLASS))
             targets = wanted.nonzero()[0].astype(np.uint32)
             by_column = (self.matrix if wanted.all() else self.matrix[targets]).tocsc()
-            cells = by_column.indptr.astype(np.int64), targets[by_column.indices], by_column.data
+            starts, rows = by_column.indptr.astype(np.int64), targets[by_column.indices]
             rest = self.sizes, self.labels, self.copies, self.error
-            self._postings[label] = Postings(targets, *cells, *rest)
+            self._postings[label] = Postings(targets, starts, rows, by_column.data, *rest)
         return self._postings[label]
 
     def vote(self, chosen: Mask | None, rules: Ints, verdicts: Floats) -> None:

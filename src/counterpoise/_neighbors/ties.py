@@ -6,7 +6,7 @@ values. Either way the order of the rows never matters.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -68,9 +68,13 @@ def kth_totals(found: Candidates, k: int) -> Floats:
 
 def sides(found: Candidates, kth: Floats) -> tuple[Mask, Mask]:
     """Which pairs are closer than their query's k-th distance, and which tie with it."""
-    limit = kth[found.query]
-    closer = found.total < limit * (1 - TIE)
-    return closer, ~closer & (found.total <= limit * (1 + TIE))
+    return _sides(found.total, kth[found.query])
+
+
+@inner_kernel
+def _sides(total: Any, limit: Any) -> tuple[Any, Any]:
+    low = limit * (1 - TIE)
+    return total < low, (total >= low) & (total <= limit * (1 + TIE))
 
 
 def sum_by(groups: Ints, values: Array, size: int) -> Floats:
@@ -84,15 +88,25 @@ def weigh(found: Candidates, chosen: Mask) -> Floats:
 
 def tally(found: Candidates, enemy: Mask, ks: Sequence[int]) -> Ints:
     """The four fields of a Tally, as (query, field, k)."""
-    best = kth_totals(found, max(ks))
-    fields = np.empty((len(found.rows), 4, len(ks)), np.int32)
-    for column, k in enumerate(ks):
-        closer, tied = sides(found, best[:, k - 1])
-        fields[:, 0, column] = weigh(found, closer & enemy)
-        fields[:, 1, column] = k - weigh(found, closer)
-        fields[:, 2, column] = weigh(found, tied)
-        fields[:, 3, column] = weigh(found, tied & enemy)
+    limits = kth_totals(found, max(ks)).take(np.subtract(ks, 1), axis=1)
+    fields = np.zeros((len(found.rows), 4, len(ks)), np.int32)
+    fields[:, 1] = ks
+    _add_pairs(found.query, found.total, found.weight, enemy, limits, fields)
     return fields
+
+
+@lean_kernel
+def _add_pairs(
+    query: Ints, totals: Floats, weights: Ints, enemy: Mask, limits: Floats, fields: Ints
+) -> None:
+    for pair in range(len(query)):
+        own, foes = fields[query[pair]], weights[pair] * enemy[pair]
+        for column in range(limits.shape[1]):
+            closer, tied = _sides(totals[pair], limits[query[pair], column])
+            own[0, column] += closer * foes
+            own[1, column] -= closer * weights[pair]
+            own[2, column] += tied * weights[pair]
+            own[3, column] += tied * foes
 
 
 def count_classes(found: Candidates, labels: Ints, n_classes: int, k: int) -> Floats:

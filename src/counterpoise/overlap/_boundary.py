@@ -3,7 +3,9 @@
 import numpy as np
 
 from counterpoise._neighbors import Space
-from counterpoise._neighbors.ties import TIE
+from counterpoise._neighbors.index import Query
+from counterpoise._neighbors.ties import TIE, Candidates
+from counterpoise._neighbors.walk import ANY_CLASS
 from counterpoise._types import Floats, Ints, Mask, Rows
 
 _LISTED = 8
@@ -109,20 +111,31 @@ def _absorb(space: Space, radii: Floats) -> Mask:
     size = 64
     while len(queue):
         batch, rivals = queue[:size], queue
-        sizes = space.count_closer(batch, radii[batch])
-        light = (sizes > 0) & (sizes <= _LIGHT)
-        members = np.empty((len(batch), _LIGHT), np.int32)
-        if most := int(sizes[light].max(initial=0)):
-            members[light, :most] = space.nearest(batch[light], most)[0]
-        for row, count, inside in zip(batch.tolist(), sizes.tolist(), members, strict=True):
+        owners, members = _inside(space, batch, radii)
+        starts, stops = (owners.searchsorted(batch, side).tolist() for side in ("left", "right"))
+        for row, start, stop in zip(batch.tolist(), starts, stops, strict=True):
             if covered[row]:
                 continue
             kept[row] = covered[row] = True
-            if count <= _LIGHT:
-                covered[inside[:count]] = True
+            if stop - start <= _LIGHT:
+                covered[members[start:stop]] = True
             else:
                 rivals = rivals[~covered[rivals]]
                 gaps = space.distances(np.full(len(rivals), row, np.int32), rivals)
                 covered[rivals[gaps < radii[row] * (1 - TIE)]] = True
         queue, size = queue[~covered[queue]], min(4 * size, 2**15)
     return kept
+
+
+def _inside(space: Space, rows: Rows, radii: Floats) -> Rows:
+    """Pairs (row, row in its sphere), by row: all of a light sphere's, and too many of another."""
+    limits = space.geometry.to_sum(radii) * (1 - TIE)
+    pieces = [np.empty((2, 0), np.intp)]
+
+    def keep(found: Candidates, _: Ints) -> None:
+        pairs = np.stack([found.rows[found.query], found.target])
+        pieces.append(pairs[:, found.total < limits[pairs[0]]])
+
+    space.search(rows, Query(ANY_CLASS, False, _LIGHT + 1, radii=limits), keep)
+    pairs: Rows = np.hstack(pieces)
+    return pairs[:, pairs[0].argsort()]
