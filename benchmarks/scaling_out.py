@@ -1,6 +1,10 @@
 """Parquet files of 400,000 rows by 10 columns at IR 2,000, on two worker processes that may use
 850 MiB each. Times are single runs, and leave out starting the cluster. The in-memory peer reads
 one file of the same rows and uses both cores. The large table needs 20 GB of free disk.
+
+Growth is timed on three tables. In the first, the columns are independent and the rare class grows
+with the rest, which is the hard case for exact search. In the second, the columns are mixtures of
+four factors plus a tenth as much noise. In the third, the rare class stays at 3,200 rows.
 """
 
 import io
@@ -8,8 +12,10 @@ import shutil
 import tempfile
 import time
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Figure, Race, blobs
@@ -20,16 +26,21 @@ from counterpoise.overlap import measure_overlap
 TITLE = "Scaling out"
 PART_ROWS, SMALL, LARGE = 400_000, 16, 160
 WORKER_BYTES = 850 * 2**20
+KINDS = "independent columns", "correlated columns", "a fixed rare class"
 
 
-def write_parts(folder, count):
+def write_parts(folder, count, kind=KINDS[0]):
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    centre = None
+    centre, loadings = None, np.random.default_rng(0).normal(size=(4, 10)) / 2
+    ratio = 2000 * count // SMALL if kind == "a fixed rare class" else 2000
     for number in range(count):
-        X, y = blobs(PART_ROWS, 10, 2000, seed=number)
+        X, y = blobs(PART_ROWS, 14 if kind == "correlated columns" else 10, ratio, seed=number)
         shift = X[y == 1].mean(axis=0)
         centre = shift if centre is None else centre
         X[y == 1] += centre - shift  # One rare class, wherever each seed put it.
+        if kind == "correlated columns":
+            X = X[:, :4] @ loadings + X[:, 4:] / 10
         table = pd.DataFrame(X).add_prefix("x").assign(y=y)
         table.to_parquet(folder / f"{number}.parquet", index=False, use_dictionary=False)
 
@@ -85,9 +96,9 @@ def cases():
                 {"in memory": lambda options=options: run("resample", whole, *options)},
             )
 
-        def growth(job):
-            if not large.exists():
-                write_parts(large, LARGE)
+        def growth(kind, job):
+            write_parts(small, SMALL, kind)
+            write_parts(large, LARGE, kind)
             first, second = job(small), job(large)
             killed = len(workers - set(client.nthreads()))
             times = f"{first:.1f} s, then {second:.0f} s: {second / first:.1f}x"
@@ -95,5 +106,8 @@ def cases():
 
         size = LARGE * PART_ROWS * 11 * 8 / (2 * WORKER_BYTES)
         name = f"{name}, then {LARGE * PART_ROWS:,} ({size:.1f}x the workers' memory)"
-        yield Figure("diagnose", name, lambda: growth(lambda f: run("diagnose", f, *joined)))
-        yield Figure("resample, smote", name, lambda: growth(lambda f: resample(f, "smote")))
+        for kind in KINDS:
+            job = partial(growth, kind, lambda folder: run("diagnose", folder, *joined))
+            yield Figure(f"diagnose, {kind}", name, job)
+        job = partial(growth, KINDS[0], partial(resample, method="smote"))
+        yield Figure(f"resample, smote, {KINDS[0]}", name, job)
