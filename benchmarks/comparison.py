@@ -5,7 +5,8 @@ scikit-learn pipelines, through joblib on every core. Like ours, it shares the p
 among the plain, cutoff and priors candidates. It computes no intervals and no nested choice.
 
 Costs are measured on rows held out from the whole of `compare`: each of four seeds holds out a
-different quarter of the table. The noise tables have 400 rows, 5 columns and 10% rare rows.
+different quarter of the table. Bank goes without `duration`, which is known only after the call.
+The noise tables have 400 rows, 5 columns and 10% rare rows.
 """
 
 import numpy as np
@@ -163,6 +164,8 @@ def held_out_runs(name, n_jobs=None):
         yield {
             "name": result.recommended.name,
             "cost": cost(y[new], result.best_estimator_.decide(proba)),
+            "none": cost(y[new], np.zeros(len(new))),
+            "all": cost(y[new], np.ones(len(new))),
             "expected": result.expected.loc["cost", "mean"],
             "rate": proba[:, 1].mean() / y[new].mean(),
         }
@@ -171,7 +174,8 @@ def held_out_runs(name, n_jobs=None):
 def held_out_cost(name):
     runs = pd.DataFrame(held_out_runs(name))
     return (
-        f"{runs['cost'].mean():.0f} (forecast {runs['expected'].mean():.0f}); mean probability "
+        f"{runs['cost'].mean():.0f} (forecast {runs['expected'].mean():.0f}; flag none "
+        f"{runs['none'].mean():,.0f}, all {runs['all'].mean():.0f}); mean probability "
         f"{runs['rate'].mean():.2f} times the true rate; {', '.join(runs['name'].unique())}"
     )
 
