@@ -128,3 +128,11 @@ def test_meta_features_have_the_same_names_for_every_table():
     assert numeric["imr_rarest"] > numeric["imr"]
     assert (text["missing_share"], text["categorical_share"]) == (0.1, 1)
     assert text[["f1", "expected_auc"]].isna().all()
+
+
+@pytest.mark.parametrize(("caught", "auc"), [(6, 0.6), (10, 0.7), (18, 0.9)])
+def test_identical_rows_of_two_classes_are_a_tie(caught, auc):
+    y = np.repeat([1, 0], [20, 200])
+    flag = np.concatenate([np.arange(20) < caught, np.arange(200) < 20])
+    assert roc_auc_score(y, flag) == pytest.approx(auc)
+    assert expected_auc(flag[:, None], y) == pytest.approx(auc)

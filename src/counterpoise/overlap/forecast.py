@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from counterpoise._neighbors import Space
-from counterpoise._table.columns import Columns
-from counterpoise._types import Floats, Ints, Mask
+from counterpoise._table.columns import Columns, to_columns
+from counterpoise._types import Floats, Ints, Mask, Rows
 from counterpoise.overlap import _stand_ins
 from counterpoise.overlap._forest import out_of_bag_votes
 from counterpoise.overlap._sample import by_rarity, sample_rows, standard_matrix
@@ -60,7 +60,9 @@ def forecast_in(space: Space) -> Forecast:
     matrix = standard_matrix(space.columns.take(rows))
     aucs = np.full(len(FAMILIES), 0.5)
     if matrix.shape[1]:
-        aucs[:] = [macro_auc(scores, codes) for scores in _scores(matrix, codes, space.threads)]
+        twins = Space(to_columns(matrix), codes).duplicates()
+        families = _scores(matrix, codes, space.threads)
+        aucs[:] = [_left_out_auc(scores, codes, twins) for scores in families]
     auc = float(aucs.mean())
     reach = _Z_90 * np.sqrt(aucs.var(ddof=1) + _sampling_variance(auc, np.bincount(codes)))
     low, high = np.clip([auc - reach, auc + reach], 0, 1).tolist()
@@ -80,6 +82,20 @@ def _scores(matrix: Floats, codes: Ints, threads: int) -> list[Floats]:
         _stand_ins.kernel_ridge(matrix, codes),
         out_of_bag_votes(matrix, codes),
     ]
+
+
+def _left_out_auc(scores: Floats, codes: Ints, twins: Rows) -> float:
+    """The AUC, with identical rows tied, as any one model would tie them.
+
+    Leaving a row out lowers its own class's score, so it would always lose to its twin in another.
+    """
+    auc = macro_auc(scores, codes)
+    if (codes[twins] == codes).all():
+        return auc
+    ranks = np.column_stack([np.sort(column).searchsorted(column) for column in scores.T])
+    tied = np.broadcast_to(twins[:, None] * float(len(codes)), ranks.shape)
+    # These two orders differ only in how they rank twins among themselves.
+    return auc + macro_auc(tied, codes) - macro_auc(tied + ranks, codes)
 
 
 def macro_auc(scores: Floats, codes: Ints) -> float:
