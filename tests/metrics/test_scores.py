@@ -181,3 +181,32 @@ def test_a_costly_miss_lowers_the_tuned_threshold():
 def test_an_unknown_scorer_lists_the_choices():
     with pytest.raises(ValueError, match="geometric_mean"):
         metrics.get_scorer("gmean")
+
+
+@pytest.mark.parametrize("names", [["a", "b"], [2, 3]])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("geometric_mean", {}),
+        ("specificity", {"average": "macro"}),
+        ("index_balanced_accuracy", {"average": "weighted"}),
+        ("neg_expected_cost", {"cost_matrix": [[0, 1], [5, 0]]}),
+    ],
+)
+def test_a_scorer_with_no_positive_class_takes_any_labels(name, options, names):
+    X, y = make_classification(100, weights=[0.8], class_sep=0.3, random_state=0)
+    scorer, renamed = metrics.get_scorer(name, **options), np.take(names, y)
+    expected = scorer(LogisticRegression().fit(X, y), X, y)
+    assert scorer(LogisticRegression().fit(X, renamed), X, renamed) == pytest.approx(expected)
+
+
+def test_a_cost_frame_is_read_by_its_names():
+    costs = pd.DataFrame([[0, 1], [50, 0]], index=["ok", "fraud"], columns=["ok", "fraud"])
+    assert metrics.expected_cost(["fraud", "ok"], ["ok", "ok"], cost_matrix=costs) == 25
+
+
+def test_empty_or_repeated_labels_are_refused():
+    with pytest.raises(ValueError, match="labels is empty"):
+        metrics.geometric_mean_score([0, 1], [0, 1], labels=[])
+    with pytest.raises(ValueError, match="each class once"):
+        metrics.expected_cost([0, 1], [0, 1], cost_matrix=np.ones((3, 3)), labels=[0, 0, 1])

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from counterpoise._sampling.plan import is_pandas
 from counterpoise._types import Floats
 from counterpoise.metrics._outcomes import Outcomes, to_amounts, to_outcomes
 
@@ -68,6 +69,7 @@ def expected_cost(
         The class that can be missed.
     cost_matrix : array-like of shape (n_classes, n_classes), optional
         In place of the two costs: entry (i, j) is the cost of predicting class j for class i.
+        A pandas frame with the classes as its index and columns is read by those names.
     labels : array-like, optional
         The classes of `cost_matrix`, in order. By default all that occur, sorted.
     sample_weight : array-like of shape (n_samples,), optional
@@ -103,6 +105,10 @@ def _look_up(outcomes: Outcomes, cost_matrix: Any, labels: Any) -> Floats:
     order = outcomes.classes if labels is None else list(labels)
     if unknown := [label for label in outcomes.classes if label not in order]:
         raise ValueError(f"The classes {unknown} occur, but labels does not list them.")
+    if len(set(order)) < len(order):
+        raise ValueError(f"labels must list each class once, but is {order}.")
+    if is_pandas(cost_matrix) and set(order) == set(cost_matrix.index) == set(cost_matrix.T.index):
+        cost_matrix = cost_matrix.reindex(index=order, columns=order)
     matrix = to_amounts(cost_matrix, f"cost_matrix, for the labels {order},", (len(order),) * 2)
     place = np.array([order.index(label) for label in outcomes.classes])
     return np.asarray(matrix[place[outcomes.true], place[outcomes.predicted]])

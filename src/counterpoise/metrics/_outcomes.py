@@ -46,6 +46,8 @@ class Outcomes:
         rejections = np.maximum(true.sum() - true - false_alarms, 0)
         place = {label: code for code, label in enumerate(self.classes)}
         chosen = [place.get(label, -1) for label in (self.classes if labels is None else labels)]
+        if not chosen:
+            raise ValueError("labels is empty. Name the classes to score, or pass None for all.")
         return Counts(hits[chosen], (true - hits)[chosen], false_alarms[chosen], rejections[chosen])
 
     def check_positive(self, pos_label: Any, otherwise: str) -> None:

@@ -1,5 +1,6 @@
 """The metrics as scorers, for cross-validation, searches and threshold tuning."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -56,4 +57,14 @@ def get_scorer(name: str, **options: Any) -> Any:
         raise ValueError(f"There is no scorer {name!r}. Choose from {get_scorer_names()}.")
     if name == "index_balanced_accuracy":
         options.setdefault("average", "binary")
+    if _ignores_pos_label(name, options):
+        # scikit-learn would look for the metric's default, 1, among the labels.
+        options.setdefault("pos_label", None)
     return make_scorer(_METRICS[name], greater_is_better=not name.startswith("neg_"), **options)
+
+
+def _ignores_pos_label(name: str, options: dict[str, Any]) -> bool:
+    if name == "neg_expected_cost":
+        return options.get("miss_cost") is None and options.get("false_alarm_cost") is None
+    average = inspect.signature(_METRICS[name]).parameters.get("average")
+    return average is not None and options.get("average", average.default) != "binary"
