@@ -230,3 +230,44 @@ def test_joined_plans_equal_their_steps_however_they_are_grouped(seed):
         assert_array_equal(joined.apply(X), expected)
         assert_array_equal(joined.sources, sources)
         assert_array_equal(joined.follow(np.arange(5)), sources)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "middle"),
+    [
+        ("100000000000000000052", "100000000000000000080", "100000000000000000066"),
+        ("0.100000000000000000", "0.100000000000000002", "0.100000000000000001"),
+    ],
+)
+def test_decimals_are_blended_exactly(low, high, middle):
+    X = pd.DataFrame({"amount": [Decimal(low), Decimal(high)]})
+    assert made(X, between(0.5))["amount"].tolist() == [Decimal(middle)]
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "Pacific/Kiritimati"])
+def test_local_dates_gain_no_time_of_day(zone):
+    X = pd.DataFrame({"day": pd.to_datetime(["2020-03-01", "2020-03-11"]).tz_localize(zone)})
+    assert made(X, between(0.87))["day"].tolist() == [pd.Timestamp("2020-03-10", tz=zone)]
+    given = Recipes(np.array([0]), numbers=to_columns(X).numbers[1:])
+    assert made(X, given)["day"].tolist() == [X["day"][1]]
+
+
+def test_given_dates_stay_in_the_calendar():
+    X = pd.DataFrame({"until": [dt.date(2020, 1, 1), dt.date.max]})
+    given = Recipes(np.array([0]), numbers=to_columns(X).numbers[1:] + 500)
+    assert made(X, given)["until"].tolist() == [dt.date.max]
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "UInt64"])
+@pytest.mark.parametrize("top", [7, 2**60 + 1])
+def test_an_integer_index_is_continued_in_its_dtype(dtype, top):
+    X = pd.DataFrame({"x": [0.0, 1.0]}, index=pd.Index([top, 3], dtype=dtype))
+    index = Plan(2, new=between(0.5)).apply(X).index
+    assert (index.tolist(), index.dtype) == ([top, 3, top + 1], dtype)
+
+
+@pytest.mark.parametrize("kind", [pd.Categorical, pd.Index, pd.array])
+def test_pandas_arrays_come_back_as_they_came(kind):
+    y = kind([5, 6])
+    followed = Plan(2, new=between(0.5)).follow(y)
+    assert (type(followed), followed.dtype, followed.tolist()) == (type(y), y.dtype, [5, 6, 5])

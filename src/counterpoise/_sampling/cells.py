@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from decimal import Decimal
+from datetime import date
+from decimal import Decimal, localcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from counterpoise._sampling.recipes import Recipes
 from counterpoise._types import Array, Rows
 
 _NO_ROWS = np.empty(0, np.intp)
+_CALENDAR = np.datetime64(date.min), np.datetime64(date.max)
 
 
 class _Plain(NamedTuple):
@@ -22,6 +24,10 @@ class _Plain(NamedTuple):
     restore: Callable[[Array], Any]
     per_unit: float = 1.0
     """How many of `values` make one unit of `Columns.numbers`, such as a day."""
+    offset: float = 0.0
+    """What `values` has where `Columns.numbers` has 0."""
+    places: int | None = None
+    """For decimals, which floats cannot blend exactly, the digits after the point."""
 
 
 def build_column(column: Any, kept: Rows, new: Sequence[Recipes]) -> Any:
@@ -38,13 +44,24 @@ def build_column(column: Any, kept: Rows, new: Sequence[Recipes]) -> Any:
         usable = _computable(recipes, present)
         batch = recipes.select(usable)
         if batch.numbers is not None:
-            batch = replace(batch, numbers=batch.numbers * plain.per_unit)
-        made.append(build_array(plain.values[:, None], _NO_ROWS, [batch])[:, 0])
+            batch = replace(batch, numbers=batch.numbers * plain.per_unit + plain.offset)
+        if plain.places is not None and batch.numbers is None:
+            made.append(_blend_decimals(column.to_numpy(dtype=object), batch, plain.places))
+        else:
+            made.append(build_array(plain.values[:, None], _NO_ROWS, [batch])[:, 0])
         rows.append(recipes.nearer.astype(np.intp))
         rows[-1][usable] = np.arange(size, size + len(usable))
         size += len(usable)
     values = pd.Series(plain.restore(np.concatenate(made))).astype(column.dtype)
     return pd.concat([column, values], ignore_index=True).array.take(np.concatenate(rows))
+
+
+def _blend_decimals(cells: Array, batch: Recipes, places: int) -> Array:
+    if batch.gaps is None:
+        return cells[:0]
+    parents = zip(cells[batch.seeds], cells[batch.neighbors], batch.gaps.tolist(), strict=True)
+    with localcontext(prec=100 + places):
+        return np.array([a + Decimal(gap) * (b - a) for a, b, gap in parents], dtype=object)
 
 
 def _computable(recipes: Recipes, present: Array) -> Rows:
@@ -66,7 +83,9 @@ def _as_plain(column: Any) -> _Plain | None:
     if kind == "decimal":
         places = max(0, *(-value.as_tuple().exponent for value in known))
         numbers = column.astype(object).to_numpy(dtype=np.float64, na_value=np.nan)
-        return _Plain(numbers, lambda made: [Decimal(f"{value:.{places}f}") for value in made])
+        return _Plain(
+            numbers, lambda made: [Decimal(f"{value:.{places}f}") for value in made], places=places
+        )
     if kind == "integer":
         values = np.array(known.tolist()) if known.dtype == object else known.to_numpy()
         return _Plain(_spread(values, column), np.asarray) if values.dtype.kind in "iu" else None
@@ -88,12 +107,22 @@ def _moments(known: Any, column: Any, whole_days: bool) -> _Plain:
     zone = getattr(known.iloc[0], "tzinfo", None)
 
     def restore(made: Array) -> Any:
-        moments = pd.DatetimeIndex(made)
         if whole_days:
-            return moments.date
+            return made.astype("M8[D]").clip(*_CALENDAR).astype(object)
+        moments = pd.DatetimeIndex(made)
         return moments if zone is None else moments.tz_localize("UTC").tz_convert(zone)
 
     universal = pd.DatetimeIndex(pd.to_datetime(known, utc=True)).tz_localize(None)
+    if zone is not None:
+        local = universal.tz_localize("UTC").tz_convert(zone).tz_localize(None)
+        if local.is_normalized:  # Whole days on the zone's own clock.
+
+            def at_midnight(made: Array) -> Any:
+                earlier = np.ones(len(made), bool)
+                return pd.DatetimeIndex(made).tz_localize(zone, earlier, "shift_forward")
+
+            offset = (local - universal).mean() / pd.Timedelta(days=1)
+            return _ticks(local.to_numpy(), column, at_midnight)._replace(offset=offset)
     return _ticks(universal.to_numpy(), column, restore)
 
 

@@ -102,13 +102,17 @@ def output_index(index: Any, kept: Rows, sources: Rows) -> Any:
         return pd.MultiIndex.from_arrays(arrays, names=index.names)
     all_kept = len(kept) == len(index) and (np.diff(kept) == 1).all()
     old = index if all_kept else index.take(kept)
-    return old.append(fresh_labels(index, n_new)).rename(index.name)
+    fresh = fresh_labels(index, n_new)
+    if index.dtype.kind == "u" and index.dtype.itemsize == 8 and fresh.dtype.kind == "i":
+        fresh = fresh.astype(index.dtype)  # Signed beside unsigned would make floats.
+    return old.append(fresh).rename(index.name)
 
 
 def fresh_labels(index: Any, count: int, start: int = 0) -> Any:
     """Labels `start` onwards of an endless run that `index` has none of."""
     clashes = label_clashes(index)
-    if clashes.dtype.kind in "iuf" and len(clashes) and abs(top := clashes.max()) < 2**52:
+    limit = 2**52 if clashes.dtype.kind == "f" else 2**63 - 2**40
+    if clashes.dtype.kind in "iuf" and len(clashes) and -limit < (top := clashes.max()) < limit:
         return pd.RangeIndex(int(top) + 1 + start, int(top) + 1 + start + count)
     prefix = _NEW
     while any(str(label).startswith(prefix) for label in clashes):

@@ -216,7 +216,7 @@ def _build(X: Any, kept: Rows | None, new: Sequence[Recipes], threads: int) -> A
         return type(X)(_build(np.array(X, dtype=object), kept, new, threads).tolist())
     if is_pandas(X):
         return frames.build_pandas(X, rows, new, threads)
-    if type(X).__module__.startswith("pyarrow") and only_copies:
+    if type(X).__module__.startswith(("pyarrow", "pandas")) and only_copies:
         return X.take(np.concatenate([rows, *(recipes.seeds for recipes in new)]))
     if hasattr(X, "columns") or type(X).__module__.startswith("polars"):
         return frames.build_other_frame(X, rows, new)
