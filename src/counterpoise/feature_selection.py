@@ -136,8 +136,11 @@ class OverlapSelector(SelectorMixin, BaseEstimator):
         kept = self.support_.nonzero()[0].tolist()
         new = [construction.values(columns) for construction in self.constructed_]
         if hasattr(X, "columns"):
-            names = self.get_feature_names_out()[len(kept) :]
-            return _frame_with(X, kept, dict(zip(names, new, strict=True)))
+            names = self.get_feature_names_out()
+            frame = _frame_with(X, kept, dict(zip(names[len(kept) :], new, strict=True)))
+            if new and hasattr(X, "iloc"):  # The next step would refuse names of mixed types.
+                frame.columns = frame.columns.map(str)
+            return frame
         if sparse.issparse(X):
             block = X.tocsr()[:, kept]
             return sparse.hstack([block, type(block)(np.transpose(new))], "csr") if new else block

@@ -145,3 +145,10 @@ def test_a_sampled_table_keeps_its_rare_class():
 def test_bad_settings_are_named(loans, options, message):
     with pytest.raises(ValueError, match=message):
         OverlapSelector(**options).fit(*loans)
+
+
+def test_numbered_columns_beside_constructed_ones_suit_the_next_step():
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 9, (120, 3)))
+    y = (X[0] > X[1]) ^ (X[2] > 7)
+    model = make_pipeline(OverlapSelector(2, construct=["ratio"]), KNeighborsClassifier()).fit(X, y)
+    assert model[-1].feature_names_in_.tolist() == ["2", "0 / 1"]

@@ -28,3 +28,16 @@ def test_folds_that_miss_a_row_are_refused():
     sampler = InstanceHardnessThreshold(cv=ShuffleSplit(2, random_state=0))
     with pytest.raises(ValueError, match="cv must hold out every row"):
         sampler.fit_resample(np.arange(20.0)[:, None], np.arange(20) < 5)
+
+
+def test_any_labels_and_folds_given_as_masks_keep_the_same_rows():
+    X, y = np.random.default_rng(0).normal(size=(40, 2)), (np.arange(40) < 10) * 1
+    even = np.arange(40) % 2 == 0
+    masks = [(even, ~even), (~even, even)]
+    positions = [(train.nonzero()[0], test.nonzero()[0]) for train, test in masks]
+
+    def kept(y, cv):
+        return InstanceHardnessThreshold(cv=cv, random_state=0).plan(X, y).kept.tolist()
+
+    assert kept(y, masks) == kept(y, positions)
+    assert kept(y.astype(object), 2) == kept(y, 2)

@@ -110,9 +110,10 @@ class InstanceHardnessThreshold(Sampler):
         if isinstance(folds, Integral):
             n_folds = min(int(folds), max(2, labels.counts.max()))
             folds = StratifiedKFold(n_folds, shuffle=True, random_state=random)
-        y = labels.classes[labels.codes]
+        y = labels.codes
         if self.estimator is None:
-            splits, threads = [*check_cv(folds).split(X, y)], count_threads(self.n_jobs)
+            rows, threads = np.arange(len(y)), count_threads(self.n_jobs)
+            splits = [(rows[train], rows[test]) for train, test in check_cv(folds).split(X, y)]
             proba = held_out_proba(self.estimator_, columns, labels, splits, threads)
         else:
             proba = cross_val_predict(
