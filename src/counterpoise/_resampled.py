@@ -8,6 +8,7 @@ import numpy as np
 
 from counterpoise._rebalanced import Rebalanced
 from counterpoise._sampling import is_sampler, resample_with
+from counterpoise._sampling.resample import check_sampler
 from counterpoise._table.labels import to_labels
 from counterpoise._types import Floats
 from counterpoise._wrapper import Training, fit_clone, warn_of_own_folds
@@ -99,6 +100,7 @@ class ResampledClassifier(Rebalanced):
                 f"sampler must have fit_resample, but {self.sampler!r} does not. "
                 "The order is ResampledClassifier(sampler, estimator)."
             )
+        check_sampler("sampler", self.sampler)
         weights = fit_params.pop("sample_weight", None)
         return self._fit(Training.checked(X, y, weights, fit_params), groups)
 
@@ -124,6 +126,10 @@ def _scale_counts(sampler: Any, part: Training, whole: Training) -> None:
         if name.endswith("sampling_strategy") and isinstance(counts, Mapping):
             scaled = {c: max(1, round(count * share_of.get(c, 1))) for c, count in counts.items()}
             sampler.set_params(**{name: scaled})
+        elif name.rpartition("__")[2] == "samplers":  # get_params does not look inside a list.
+            for step in counts:
+                if hasattr(step, "get_params"):
+                    _scale_counts(step, part, whole)
 
 
 def _resampled(sampler: Any, training: Training) -> Training:

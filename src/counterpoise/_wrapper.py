@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 from sklearn import config_context  # type: ignore[attr-defined]
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
+from sklearn.naive_bayes import ComplementNB
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
 from counterpoise._dispatch import refuse_dask
-from counterpoise._sampling import Plan, Recipes
+from counterpoise._sampling import Plan, Recipes, is_sampler
 from counterpoise._sampling.parameters import warn
 from counterpoise._sampling.plan import count_rows
+from counterpoise._sampling.resample import follows_rows, length_of
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
 
@@ -65,7 +68,8 @@ class Training:
     def checked(cls, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> "Training":
         if not hasattr(X, "shape") and not hasattr(X, "__len__"):
             X = np.asarray(X)
-        labels = fit_labels(y, _length(X))
+        refuse_dask(X)
+        labels = fit_labels(y, length_of(X))
         if sample_weight is not None:
             sample_weight = check_weights(sample_weight, len(labels.codes))
             class_totals(labels, sample_weight)
@@ -91,7 +95,7 @@ class Training:
         codes, classes = self.labels.codes[rows], self.labels.classes
         labels = Labels(codes, classes, np.bincount(codes, minlength=len(classes)))
         params = {
-            name: take_rows(value, rows) if _length(value) == len(self) else value
+            name: take_rows(value, rows) if follows_rows(name, value, len(self)) else value
             for name, value in self.params.items()
         }
         return Training(X, labels, None if self.weights is None else self.weights[rows], params)
@@ -102,13 +106,6 @@ def take_rows(X: Any, rows: Rows) -> Any:
     if (np.diff(rows) < 0).any():  # A plan would sort kept rows, but leaves copies in order.
         return Plan(count_rows(X), [], Recipes(rows)).apply(X)
     return Plan(count_rows(X), rows).apply(X)
-
-
-def _length(value: Any) -> int | None:
-    refuse_dask(value)
-    if getattr(value, "shape", ()):
-        return int(value.shape[0])
-    return len(value) if isinstance(value, list | tuple) or hasattr(value, "to_pylist") else None
 
 
 def fit_clone(estimator: Any, training: Training) -> tuple[Any, Floats]:
@@ -128,7 +125,10 @@ def fit_clone(estimator: Any, training: Training) -> tuple[Any, Floats]:
     with config_context(enable_metadata_routing=False if params else None):
         model = clone(estimator)
         model.fit(training.X, training.y, **params)
-    return model, training.totals
+    names = weight_names(estimator) if params else []
+    weights = params.get(names[-1]) if names else None
+    *_, last = inner_models(model)
+    return model, class_totals(training.labels, None if _ignores_weights(last) else weights)
 
 
 def warn_of_own_folds(estimator: Any) -> None:
@@ -152,7 +152,7 @@ def weight_names(estimator: Any) -> list[str]:
             if hasattr(part, "fit") and not hasattr(part, "fit_resample")
             for name in weight_names(part)
         ]
-    if has_fit_parameter(estimator, "sample_weight"):
+    if isinstance(estimator, Wrapper) or has_fit_parameter(estimator, "sample_weight"):
         return ["sample_weight"]
     # A search hands its arguments on. Repeated rows would leak across its folds.
     parameters = signature(estimator.fit).parameters.values()
@@ -197,17 +197,53 @@ def inner_models(model: Any) -> Iterator[Any]:
         yield from inner_models(model.steps[-1][1])
     elif hasattr(model, "best_estimator_"):
         yield from inner_models(model.best_estimator_)
+    elif hasattr(model, "final_estimator_"):
+        yield from inner_models(model.final_estimator_)
+
+
+def _ignores_weights(model: Any) -> bool:
+    """Whether it is an SVM, whose probabilities are fitted afterwards on unweighted rows."""
+    return getattr(model, "probability", None) is True
+
+
+def _is_weighted(model: Any) -> bool:
+    settings = ("class_weight", "class_prior", "priors")
+    return any(getattr(model, setting, None) is not None for setting in settings)
+
+
+def _holds_a_remedy(model: Any) -> bool:
+    """Whether the models inside it resample or weigh the classes, and it does not undo that."""
+    if isinstance(model, CalibratedClassifierCV) or getattr(model, "calibration", None):
+        return False
+    named = getattr(model, "steps", None) or getattr(model, "estimators", ())
+    parts = [getattr(model, name, None) for name in ("sampler", "estimator")]
+    return any(
+        is_sampler(part)
+        or hasattr(part, "sampling_strategy")
+        or _is_weighted(part)
+        or _holds_a_remedy(part)
+        for part in (*parts, *(part for _, part in named))
+        if part is not None
+    )
+
+
+def _hides_rates(model: Any) -> bool:
+    """Whether one of `inner_models` moves the class rates by an amount that cannot be read."""
+    if hasattr(model, "steps"):
+        return any(is_sampler(step) for _, step in model.steps)
+    if hasattr(model, "calibration_"):
+        return model.calibration_ is None
+    if any(hasattr(model, name) for name in ("best_estimator_", "final_estimator_", "priors_")):
+        return False
+    if hasattr(model, "sampling_strategy"):
+        return not _balances_by_sampling(model)
+    return _holds_a_remedy(model)
 
 
 def _balances_by_sampling(model: Any) -> bool:
     """Whether it is an ensemble whose members each see classes of equal size and weight."""
-    weighted = any(
-        getattr(part, setting, None) is not None
-        for part in (model, getattr(model, "estimator", None))
-        for setting in ("class_weight", "class_prior", "priors")
-    )
     strategy = getattr(model, "sampling_strategy", None)
-    return strategy in ("auto", "all") and getattr(model, "sampler", None) is None and not weighted
+    return strategy in ("auto", "all") and not (_is_weighted(model) or _holds_a_remedy(model))
 
 
 def _gives_votes(model: Any) -> bool:
@@ -218,26 +254,31 @@ def _gives_votes(model: Any) -> bool:
 
 
 def _check_has_rates(model: Any) -> None:
-    name = type(model).__name__
-    if _gives_votes(model):
-        raise ValueError(
-            f"{name}'s probabilities are rescaled votes, which assume no class rates, so new "
-            "priors would give wrong ones. Wrap it in scikit-learn's CalibratedClassifierCV first."
-        )
-    if hasattr(model, "sampling_strategy") and not _balances_by_sampling(model):
-        raise ValueError(
-            f"{name} rebalances its rows, and with these settings the class rates behind its "
-            "probabilities are unknown. Wrap it in scikit-learn's CalibratedClassifierCV, or give "
-            "PriorAdjustedClassifier the rates that it trains at, such as from_priors='balanced'."
-        )
+    for part in inner_models(model):
+        name = type(part).__name__
+        if _gives_votes(part):
+            raise ValueError(
+                f"{name}'s probabilities are rescaled votes, which assume no class rates, so new "
+                "priors would give wrong ones. Wrap it in scikit-learn's CalibratedClassifierCV "
+                "first."
+            )
+        if _hides_rates(part):
+            raise ValueError(
+                f"{name} rebalances its rows, and with these settings the class rates behind its "
+                "probabilities are unknown. Wrap it in scikit-learn's CalibratedClassifierCV, or "
+                "give PriorAdjustedClassifier the rates that it trains at, such as "
+                "from_priors='balanced'."
+            )
 
 
 def assumed_rates(model: Any, totals: Floats) -> Floats:
     """The class rates behind the probabilities of a model fitted on classes of these sizes."""
+    _check_has_rates(model)
     *_, last = inner_models(model)
-    _check_has_rates(last)
-    class_weight = getattr(last, "class_weight", None)
-    if hasattr(last, "class_log_prior_"):
+    class_weight = None if _ignores_weights(last) else getattr(last, "class_weight", None)
+    if isinstance(last, ComplementNB):  # It stores the priors, and predicts without them.
+        totals = np.ones(len(totals))
+    elif hasattr(last, "class_log_prior_"):
         totals = np.exp(last.class_log_prior_)
     elif hasattr(last, "class_prior_") or hasattr(last, "priors_"):
         totals = last.class_prior_ if hasattr(last, "class_prior_") else last.priors_

@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_memory
 
 from counterpoise._sampling import resample_with
+from counterpoise._sampling.resample import follows_rows, length_of
 
 __all__ = ["Pipeline", "make_pipeline"]
 
@@ -239,9 +240,7 @@ class _Stage:
         """Where the parameters lie that have an entry for each training row."""
         for params in self.params.values():
             for key, value in params.items():
-                # A validation set can happen to be as long as the training set.
-                held_out = key in self.transform_input or key.endswith("_val")
-                if n_rows and not held_out and _count_rows(value) == n_rows:
+                if key not in self.transform_input and follows_rows(key, value, n_rows):
                     yield params, key
 
     @contextmanager
@@ -324,7 +323,7 @@ def _run(stages: list[_Stage], stop: int, X: Any, y: Any) -> tuple[Any, Any]:
     for index, stage in enumerate(stages[:stop]):
         with stage.timed():
             if _is_sampler(stage.step):
-                n_rows = _count_rows(X)
+                n_rows = length_of(X)
                 places = [place for later in stages[index + 1 :] for place in later.per_row(n_rows)]
                 arrays = {id(params[key]): params[key] for params, key in places}
                 own = stage.inputs(stages[:index]).get(_requesting_method(stage.step), {})
@@ -355,10 +354,3 @@ def _transform(stages: list[_Stage], X: Any) -> Any:
         if not (_is_blank(stage.step) or _is_sampler(stage.step)):
             X = stage.step.transform(X)
     return X
-
-
-def _count_rows(value: Any) -> int | None:
-    if shape := getattr(value, "shape", None):
-        return int(shape[0])
-    is_column = hasattr(value, "__len__") and not isinstance(value, str | bytes | dict | set)
-    return len(value) if is_column and shape is None else None

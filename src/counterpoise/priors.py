@@ -13,17 +13,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from counterpoise._arguments import check_priors, probability_table
 from counterpoise._calibration import shift_priors
-from counterpoise._rebalanced import Rebalanced
-from counterpoise._sampling import is_sampler
 from counterpoise._sampling.parameters import check_count, check_number
+from counterpoise._sampling.sampler import column_names
 from counterpoise._types import Array, Floats
-from counterpoise._wrapper import (
-    Training,
-    Wrapper,
-    assumed_rates,
-    fit_clone,
-    inner_models,
-)
+from counterpoise._wrapper import Training, Wrapper, assumed_rates, fit_clone
 from counterpoise.metrics import expected_cost
 
 __all__ = [
@@ -283,21 +276,10 @@ def _check_rates_are_known(model: Any, classes: Array) -> None:
             f"The estimator knows the classes {model.classes_.tolist()}, but y holds "
             f"{classes.tolist()}. Pass from_priors, the class rates that it was fitted at."
         )
-    if culprit := next((type(part) for part in inner_models(model) if _hides_rates(part)), None):
-        raise ValueError(
-            f"{culprit.__name__} rebalances its rows, so its probabilities do not assume the "
-            "class rates of y. Pass the rates that it trains at, such as from_priors='balanced'."
-        )
-
-
-def _hides_rates(model: Any) -> bool:
-    return any(is_sampler(step) for _, step in getattr(model, "steps", ())) or (
-        isinstance(model, Rebalanced) and model.calibration_ is None
-    )
 
 
 def _class_names(proba: Any, table: Floats) -> list[Any]:
-    return list(getattr(proba, "columns", range(table.shape[1])))
+    return column_names(proba) or list(range(table.shape[1]))
 
 
 def _priors(priors: Any, classes: Sequence[Any], name: str) -> Floats:

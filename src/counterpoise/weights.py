@@ -14,10 +14,12 @@ from counterpoise._arguments import (
 )
 from counterpoise._rebalanced import Rebalanced
 from counterpoise._sampling.parameters import check_choice, check_count, check_number
+from counterpoise._sampling.sampler import column_names
 from counterpoise._table.columns import to_columns
 from counterpoise._table.labels import Labels, to_labels
 from counterpoise._types import Array, Floats
 from counterpoise._wrapper import Training, fit_clone, weight_names, whole_numbers
+from counterpoise.metrics._outcomes import to_outcomes
 
 __all__ = ["WeightedClassifier", "balance_weights", "weighted_loss"]
 
@@ -124,7 +126,7 @@ def weighted_loss(
         The true labels or values.
     y_pred : array-like
         The predictions. For "log", a column of probabilities for each class of `y_true` in sorted
-        order, or those of the second of two.
+        order or under its name, or those of the second of two.
     sample_weight : array-like of shape (n_rows,), optional
         The rows' weights; equal by default.
     loss : "zero_one", "squared", "absolute", "log" or callable, default="zero_one"
@@ -145,10 +147,11 @@ def weighted_loss(
     >>> weighted_loss(y, [0, 0, 0, 0]), weighted_loss(y, [0, 0, 0, 0], [1, 1, 1, 3])
     (0.25, 0.5)
     """
+    names = column_names(y_pred)
     y_true, y_pred = np.asarray(y_true), np.asarray(y_pred)
     check_consistent_length(y_true, y_pred)
     weights = check_weights(sample_weight, len(y_true))
-    losses = np.asarray(_losses(y_true, y_pred, loss), np.float64)
+    losses = np.asarray(_losses(y_true, y_pred, loss, names), np.float64)
     if losses.shape != weights.shape:
         raise ValueError(
             f"loss must give one number for each of the {len(weights)} rows, but gave shape "
@@ -158,29 +161,31 @@ def weighted_loss(
     return float(np.average(losses[counted], weights=weights[counted]))
 
 
-def _losses(y_true: Array, y_pred: Array, loss: Any) -> Any:
+def _losses(y_true: Array, y_pred: Array, loss: Any, names: list[Any]) -> Any:
     if callable(loss):
         return loss(y_true, y_pred)
     check_choice("loss", loss, _LOSSES)
     if loss == "log":
-        return _log_losses(to_labels(y_true), y_pred)
+        return _log_losses(to_labels(y_true), y_pred, names)
     if y_true.shape != y_pred.shape:
         raise ValueError(f"y_true has shape {y_true.shape}, but y_pred has {y_pred.shape}.")
     if loss == "zero_one":
-        if y_pred.dtype.kind == "f":
-            to_labels(y_pred, min_classes=1)  # Probabilities would all count as errors.
-        return y_true != y_pred
+        # It refuses probabilities and other spellings, which would all count as errors.
+        outcomes = to_outcomes(y_true, y_pred, None)
+        return outcomes.true != outcomes.predicted
     errors = np.abs(y_true.astype(np.float64) - y_pred.astype(np.float64))
     return errors**2 if loss == "squared" else errors
 
 
-def _log_losses(labels: Labels, proba: Any) -> Floats:
+def _log_losses(labels: Labels, proba: Any, names: list[Any]) -> Floats:
     table = probability_table(proba, "y_pred")
     if table.shape[1] != len(labels.classes):
         raise ValueError(
             f"y_pred has probabilities for {table.shape[1]} classes, but y_true holds "
             f"{labels.classes.tolist()}."
         )
+    if set(names) == set(classes := labels.classes.tolist()):
+        table = table[:, [names.index(label) for label in classes]]
     losses: Floats = -np.log(table[np.arange(len(table)), labels.codes].clip(np.finfo(float).eps))
     return losses
 

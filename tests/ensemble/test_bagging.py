@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from counterpoise.ensemble import BalancedBaggingClassifier, BalancedRandomForestClassifier
@@ -207,3 +207,8 @@ def test_many_rows_get_the_trees_own_probabilities(options, gaps_in_training):
     forest = BalancedRandomForestClassifier(2, random_state=0, **options).fit(known, y)
     expected = np.mean([tree.predict_proba(X) for tree in forest.estimators_], axis=0)
     assert_array_equal(forest.predict_proba(X), expected)
+
+
+def test_a_regressor_is_refused_as_a_member():
+    with pytest.raises(ValueError, match="must be a scikit-learn classifier"):
+        BalancedBaggingClassifier(LinearRegression()).fit([[0], [1], [2]], [0, 0, 1])

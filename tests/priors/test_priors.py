@@ -2,21 +2,23 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.naive_bayes import BernoulliNB, ComplementNB, GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 
-from counterpoise import ensemble, pipeline
+from counterpoise import ResampledClassifier, ensemble, pipeline
 from counterpoise.ensemble import AdaCostClassifier, BalancedRandomForestClassifier
 from counterpoise.metrics import expected_cost
 from counterpoise.priors import (
@@ -27,6 +29,8 @@ from counterpoise.priors import (
     with_cost_cutoff,
 )
 from counterpoise.under_sampling import RandomUnderSampler
+
+BALANCED = LogisticRegression(class_weight="balanced")
 
 
 def test_adjusting_equals_fitting_with_the_new_priors(gaussians):
@@ -101,6 +105,11 @@ def test_priors_change_without_a_refit(gaussians):
         (CalibratedClassifierCV(AdaCostClassifier(n_estimators=3), cv=2), [0.95, 0.05]),
         (BernoulliNB(fit_prior=False), [0.5, 0.5]),
         (PriorAdjustedClassifier(LDA(), {0: 1, 1: 3}), [0.25, 0.75]),
+        (make_pipeline(MinMaxScaler(), ComplementNB()), [0.5, 0.5]),
+        (StackingClassifier([("lda", LDA())], BALANCED), [0.5, 0.5]),
+        (StackingClassifier([("weighted", BALANCED)], LDA()), [0.95, 0.05]),
+        (BaggingClassifier(CalibratedClassifierCV(BALANCED, cv=2), 2), [0.95, 0.05]),
+        (ResampledClassifier(RandomUnderSampler(), LDA()), [0.95, 0.05]),
     ],
 )
 def test_the_estimators_own_weights_and_priors_are_not_applied_twice(gaussians, estimator, rates):
@@ -117,11 +126,36 @@ def test_the_estimators_own_weights_and_priors_are_not_applied_twice(gaussians, 
         (BalancedRandomForestClassifier(3, class_weight={1: 9}), "unknown"),
         (BalancedRandomForestClassifier(3, sampling_strategy=0.5), "unknown"),
         (ensemble.BalancedBaggingClassifier(GaussianNB(priors=[0.9, 0.1]), 2), "unknown"),
+        (ensemble.BalancedBaggingClassifier(make_pipeline(BALANCED)), "unknown"),
+        (BaggingClassifier(BALANCED, 2), "unknown"),
+        (BaggingClassifier(pipeline.make_pipeline(RandomUnderSampler(), LDA()), 2), "unknown"),
+        (VotingClassifier([("weighted", BALANCED)], voting="soft"), "unknown"),
+        (with_cost_cutoff(BALANCED, pos_label=1, miss_cost=2), "unknown"),
     ],
 )
 def test_ensembles_whose_probabilities_have_no_known_rates_are_refused(gaussians, estimator, cause):
     with pytest.raises(ValueError, match=cause):
         PriorAdjustedClassifier(estimator).fit(*gaussians(400))
+
+
+def test_weights_addressed_to_a_step_count_in_the_old_priors(gaussians):
+    X, y = gaussians(400)
+    model = PriorAdjustedClassifier(make_pipeline(StandardScaler(), LogisticRegression()))
+    model.fit(X, y, logisticregression__sample_weight=1 + 18 * y)
+    assert_allclose(model.from_priors_, [0.5, 0.5])
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_an_svms_probabilities_ignore_its_weights(gaussians):
+    X, y = gaussians(400)
+    model = PriorAdjustedClassifier(SVC(class_weight="balanced", probability=True))
+    assert_allclose(model.fit(X, y, sample_weight=1 + y).from_priors_, [0.95, 0.05])
+    assert model.estimator_.predict_proba(X)[:, 1].mean() == pytest.approx(0.05, abs=0.02)
+
+
+def test_an_arrow_tables_columns_name_the_classes():
+    proba = pa.table({"ok": [0.5], "fraud": [0.5]})
+    assert_allclose(adjust_priors(proba, "balanced", {"fraud": 1, "ok": 3}), [[0.75, 0.25]])
 
 
 def test_a_fitted_model_is_adjusted_as_it_is(gaussians):

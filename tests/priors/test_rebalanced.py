@@ -26,10 +26,12 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from counterpoise import FunctionSampler, ResampledClassifier
+from counterpoise import FunctionSampler, ResampledClassifier, pipeline
 from counterpoise._table.encode import TableEncoder
+from counterpoise.combine import SamplerChain
+from counterpoise.ensemble import BalancedBaggingClassifier
 from counterpoise.over_sampling import SMOTE, RandomOverSampler
-from counterpoise.priors import adjust_priors
+from counterpoise.priors import PriorAdjustedClassifier, adjust_priors
 from counterpoise.under_sampling import EditedNearestNeighbours, RandomUnderSampler, TomekLinks
 from counterpoise.weights import WeightedClassifier
 
@@ -301,3 +303,50 @@ def test_faults_of_the_sampler_are_explained(gaussians):
 )
 def test_scikit_learn_accepts_it(sampler):
     check_estimator(ResampledClassifier(sampler, LogisticRegression()), on_skip=None)
+
+
+@both
+def test_the_prior_formula_refuses_a_model_that_resamples_again(gaussians, remedy):
+    inner = pipeline.make_pipeline(RandomUnderSampler(), LogisticRegression())
+    with pytest.raises(ValueError, match="Pipeline rebalances its rows"):
+        remedy(inner, calibration="prior").fit(*gaussians(200))
+
+
+@both
+def test_a_validation_set_as_long_as_the_table_is_left_alone(gaussians, remedy):
+    class Watcher(Spy):
+        def fit(self, X, y, sample_weight=None, X_val=None):
+            assert X_val is held_out
+            return super().fit(X, y)
+
+    held_out, _ = gaussians(200, seed=1)
+    remedy(Watcher()).fit(*gaussians(200), X_val=held_out)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda steps: ResampledClassifier(steps, LDA()).fit,
+        lambda steps: BalancedBaggingClassifier(n_estimators=2, sampler=steps).fit,
+        lambda steps: SamplerChain([steps]).fit_resample,
+    ],
+)
+def test_a_pipeline_serves_as_a_sampler_only_without_transformers(gaussians, fit):
+    fit(pipeline.make_pipeline("passthrough", SMOTE(), TomekLinks()))(*gaussians(200))
+    with pytest.raises(ValueError, match="'standardscaler' changes the columns"):
+        fit(pipeline.make_pipeline(StandardScaler(), SMOTE()))(*gaussians(200))
+
+
+def test_counts_asked_inside_a_chain_shrink_with_the_folds(gaussians):
+    steps = [SMOTE(sampling_strategy={1: 50}), RandomUnderSampler(sampling_strategy={0: 180})]
+    Spy.fits.clear()
+    ResampledClassifier(SamplerChain(steps), Spy()).fit(*gaussians(200))
+    assert [len(X) for X, *_ in Spy.fits] == [230] + [184] * 5
+    assert steps[0].sampling_strategy == {1: 50}
+
+
+def test_an_outer_wrappers_weights_reach_the_calibration(gaussians):
+    X, y = gaussians(200)
+    inner = ResampledClassifier(SMOTE(), make_pipeline(StandardScaler(), LogisticRegression()))
+    model = PriorAdjustedClassifier(inner).fit(X, y, sample_weight=1 + 18 * y)
+    assert_allclose(model.estimator_.class_rates_, model.from_priors_)

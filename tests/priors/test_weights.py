@@ -162,3 +162,16 @@ def test_weights_too_large_to_repeat_or_that_erase_a_class_are_refused(gaussians
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LDA()], ids=["weights", "repeats"])
 def test_scikit_learn_accepts_it(estimator):
     check_estimator(WeightedClassifier(estimator), on_skip=None)
+
+
+@pytest.mark.parametrize(
+    ("truth", "message"), [(["0", "1"], "mix text and numbers"), ([0, np.nan], "missing label")]
+)
+def test_labels_that_cannot_match_are_not_counted_as_errors(truth, message):
+    with pytest.raises(ValueError, match=message):
+        weighted_loss(truth, [0, 1])
+
+
+def test_named_probability_columns_are_read_by_name():
+    proba = pd.DataFrame({"ok": [0.9, 0.1], "fraud": [0.1, 0.9]})
+    assert weighted_loss(["ok", "fraud"], proba, loss="log") == pytest.approx(-np.log(0.9))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from counterpoise._sampling.parameters import ParameterError, check_methods
 from counterpoise._sampling.plan import Plan, count_rows, is_pandas
 from counterpoise._sampling.recipes import Recipes
 from counterpoise._sampling.sampler import Sampler
@@ -17,6 +18,33 @@ def is_sampler(estimator: Any) -> bool:
     (True, False)
     """
     return hasattr(estimator, "fit_resample")
+
+
+def check_sampler(name: str, sampler: Any, *methods: str) -> None:
+    """Refuse what does not resample, or also transforms: new rows would miss the transformers."""
+    check_methods(name, sampler, "fit_resample", *methods)
+    for step_name, step in getattr(sampler, "steps", ()):
+        if is_sampler(step):
+            check_sampler(name, step)
+        elif step not in (None, "passthrough"):
+            raise ParameterError(
+                f"{name} is a pipeline whose step {step_name!r} changes the columns, and would be "
+                "skipped when predicting. Move that step out, into a Pipeline around this one."
+            )
+
+
+def length_of(value: Any) -> int | None:
+    """The rows of a table or a column; None for anything else."""
+    if shape := getattr(value, "shape", None):
+        return int(shape[0])
+    is_column = hasattr(value, "__len__") and not isinstance(value, str | bytes | dict | set)
+    return len(value) if is_column and shape is None else None
+
+
+def follows_rows(name: str, value: Any, n_rows: int | None) -> bool:
+    """Whether a fit parameter has an entry for each training row."""
+    # A validation set can happen to be as long as the training set.
+    return bool(n_rows) and not name.endswith("_val") and length_of(value) == n_rows
 
 
 def has_own_plan(sampler: Any) -> bool:

@@ -91,9 +91,7 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, metaclass=ABCMeta):
 
     def _note_columns(self, X: Any, width: int) -> None:
         self.n_features_in_ = width
-        names = list(
-            getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ())
-        )
+        names = column_names(X)
         if names and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         else:
@@ -216,6 +214,11 @@ class Sampler(BaseSampler):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def column_names(X: Any) -> list[Any]:
+    """Those of a frame of any library; none for an array."""
+    return list(getattr(X, "column_names" if hasattr(type(X), "column_names") else "columns", ()))
 
 
 def table_shape(X: Any) -> tuple[int, int]:

@@ -7,7 +7,8 @@ from typing import Any
 from sklearn.base import clone
 
 from counterpoise._sampling import Plan, Sampler, plan_of
-from counterpoise._sampling.parameters import ParameterError, check_methods
+from counterpoise._sampling.parameters import ParameterError
+from counterpoise._sampling.resample import check_sampler
 
 
 class Sequential(Sampler):
@@ -80,4 +81,4 @@ class SamplerChain(Sequential):
                 f"samplers must be a list of at least one sampler, not {self.samplers!r}."
             )
         for position, sampler in enumerate(self.samplers):
-            check_methods(f"samplers[{position}]", sampler, "fit_resample")
+            check_sampler(f"samplers[{position}]", sampler)

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from counterpoise._sampling.parameters import check_methods
+from counterpoise._sampling.resample import check_sampler
 from counterpoise._types import Floats, Ints, Rows
 from counterpoise.ensemble._averaging import Averaging, Member, share_of
 from counterpoise.ensemble._learners import seed_names, seeded
@@ -141,7 +141,7 @@ class BalancedBaggingClassifier(Averaging):
             return RandomUnderSampler(
                 sampling_strategy=self.sampling_strategy, replacement=self.replacement
             )
-        check_methods("sampler", self.sampler, "fit_resample", "get_params")
+        check_sampler("sampler", self.sampler, "get_params")
         sampler = clone(self.sampler)
         if self.sampling_strategy != "auto" and "sampling_strategy" in sampler.get_params():
             sampler.set_params(sampling_strategy=self.sampling_strategy)

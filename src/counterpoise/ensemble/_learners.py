@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy.sparse import csr_array, safely_cast_index_arrays
-from sklearn.base import clone
+from sklearn.base import clone, is_regressor
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -86,7 +86,8 @@ class EstimatorLearner:
     def __init__(
         self, template: Any, columns: Columns, targets: Array, weights: Floats | None
     ) -> None:
-        if not all(hasattr(template, name) for name in ("fit", "predict", "get_params")):
+        predicts = all(hasattr(template, name) for name in ("fit", "predict", "get_params"))
+        if not predicts or is_regressor(template):
             raise ParameterError(f"estimator must be a scikit-learn classifier, not {template!r}.")
         self.template, self.targets, self.n_classes = clone(template), targets, len(targets)
         takes = get_tags(template).input_tags
