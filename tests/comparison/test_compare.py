@@ -274,11 +274,12 @@ def test_flagging_all_wins_at_an_extreme_cost_but_the_model_is_kept():
     )
 
 
-def test_groups_stop_copies_from_passing_for_skill():
+def test_groups_stop_near_copies_from_passing_for_skill():
     X, y = gaussians(200, share=0.3, gap=0)
     groups = np.repeat(np.arange(200), 4)
+    X = np.random.default_rng(0).normal(X[groups], 1e-6)
     shuffled, grouped = (
-        quickly(X[groups], y[groups], estimator=KNeighborsClassifier(1), groups=given)
+        quickly(X, y[groups], estimator=KNeighborsClassifier(1), groups=given)
         for given in (None, groups)
     )
     assert shuffled.expected.loc["auc", "mean"] > 0.95

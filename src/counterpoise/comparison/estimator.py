@@ -114,7 +114,7 @@ class DecisionClassifier(ClassifierMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**31 - 1)
         elif not 0 <= seed < 2**32:
             raise ValueError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
-        folds = make_folds(labels, self.folds, self.split, groups, int(seed))
+        folds = make_folds(labels, self.folds, self.split, groups, int(seed), columns)
         sample = Sample(table, columns, labels.codes)
         return Ledger(intake, sample, labels, folds, int(seed), self.n_jobs)
 

@@ -11,16 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
+from counterpoise._neighbors import Space
 from counterpoise._sampling.parameters import check_count
+from counterpoise._table.columns import Columns
 from counterpoise._table.frames import to_codes
 from counterpoise._table.labels import Labels
 from counterpoise._table.sheet import counted
 from counterpoise._types import Ints, Rows
+from counterpoise.diagnosis.sample import find_copies
 
 _FEWEST_FOLDS = 3
 """One part to fit on, one to calibrate on and one to test on."""
 
 _BLOCKS = 20
+
+_FEW_COPIES = 0.02
+"""Copies that make up no more than this share of any class barely move a score."""
 
 _PLENTY, _ENOUGH = 300, 40
 """With this many rows of each class in a part, one part calibrates a fold; or two parts do."""
@@ -54,6 +60,8 @@ class Folds:
     These are the fits that were calibrated: one on more rows would be surer of itself than they
     are. Ordered rows are the exception, since the latest must not be left out.
     """
+    copies: int = 0
+    """How many rows were put in the part of an earlier row that they repeat."""
 
     def rows(self, view: View) -> Rows:
         return np.flatnonzero(self.parts == view.part)
@@ -66,22 +74,36 @@ class Folds:
         return float(np.mean([len(self.rows(v)) / len(self.training(v.without)) for v in views]))
 
 
-def make_folds(labels: Labels, most: int, split: str, groups: Any, seed: int) -> Folds:
-    """As many folds, up to `most`, as leave a row of each class in every part."""
+def make_folds(
+    labels: Labels, most: int, split: str, groups: Any, seed: int, columns: Columns | None = None
+) -> Folds:
+    """As many folds, up to `most`, as leave a row of each class in every part.
+
+    Given the `columns`, shuffled folds without groups keep the copies of a row together.
+    """
     most = check_count("folds", most, _FEWEST_FOLDS)
     if split not in ("shuffled", "ordered"):
         raise ValueError(f"split must be 'shuffled' or 'ordered', not {split!r}.")
     ordered, codes = split == "ordered", labels.codes
     if groups is not None:
         groups = _group_codes(groups, len(codes), ordered)
+    originals = None
+    if columns is not None and groups is None and not ordered:
+        originals = _originals(columns, labels)
     for n_folds in range(min(most, labels.counts.min()), _FEWEST_FOLDS - 1, -1):
         n_parts = n_folds + 2 * ordered
-        parts = _cut(codes, n_parts, ordered, groups, seed)
+        if (sets := _copy_sets(originals, labels, n_parts)) is None:
+            parts = _cut(codes, n_parts, ordered, groups, seed)
+        else:
+            parts = _deal(sets, labels, n_parts, seed)
         sizes = np.bincount(parts * len(labels.counts) + codes, None, n_parts * len(labels.counts))
         if sizes.all():
             folds, final = _forward(n_parts) if ordered else _around(n_parts, sizes.min())
             kept = ((),) if ordered else tuple(view.without for view in final)
-            return Folds(parts, _blocks(parts, codes, ordered, groups, seed), folds, final, kept)
+            blocks = _blocks(parts, codes, ordered, groups, seed)
+            if sets is None:
+                return Folds(parts, blocks, folds, final, kept)
+            return Folds(parts, blocks[sets], folds, final, kept, len(sets) - len(np.unique(sets)))
     raise ValueError(_too_few(labels, ordered, groups))
 
 
@@ -103,6 +125,40 @@ def _group_codes(groups: Any, n_rows: int, ordered: bool) -> Ints:
             f"{lacking.argmax()}. Give every row a group, or leave those rows out."
         )
     return codes
+
+
+def _originals(columns: Columns, labels: Labels) -> Rows:
+    """For each row, the first row of its class that it is a copy of."""
+    codes = labels.codes
+    prints = Space(columns, codes, n_jobs=1).fingerprints
+    twins = find_copies(prints, columns, codes != labels.counts.argmax())
+    keys = twins * len(labels.counts) + codes
+    _, first, places = np.unique(keys, return_index=True, return_inverse=True)
+    return first[places]
+
+
+def _copy_sets(originals: Rows | None, labels: Labels, n_parts: int) -> Rows | None:
+    """For each row, the row whose part it must share; None if there are too few copies to matter.
+
+    A row that fills more than a part of its class will recur in new data, so it is left to spread.
+    """
+    if originals is None:
+        return None
+    rows, codes = np.arange(len(originals)), labels.codes
+    sets = np.where(
+        np.bincount(originals)[originals] * n_parts > labels.counts[codes], rows, originals
+    )
+    return sets if (np.bincount(codes, sets != rows) > _FEW_COPIES * labels.counts).any() else None
+
+
+def _deal(sets: Rows, labels: Labels, n_parts: int, seed: int) -> Ints:
+    """Line up each class's sets in random order, and cut the line into parts of equal length."""
+    sizes, parts = np.bincount(sets), np.zeros(len(sets), np.intp)
+    leaders = np.random.default_rng(seed).permutation(sizes.nonzero()[0])
+    for code, count in enumerate(labels.counts):
+        line = leaders[labels.codes[leaders] == code]
+        parts[line] = (sizes[line].cumsum() - sizes[line]) * n_parts // count
+    return parts[sets]
 
 
 def _cut(codes: Ints, n_parts: int, ordered: bool, groups: Ints | None, seed: int) -> Ints:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from counterpoise._sampling.parameters import check_number
-from counterpoise._table.sheet import listed
+from counterpoise._table.sheet import counted, listed
 from counterpoise._types import Array
 from counterpoise.comparison.candidates import list_candidates
 from counterpoise.comparison.cautions import find_cautions
@@ -170,6 +170,11 @@ def _notes(trial: Trial, model: DecisionClassifier) -> Iterator[str]:
         yield "No miss cost was given, so every class matters equally in total."
     if (used := len(trial.folds.folds)) < model.folds:
         yield f"Used {used} folds, not {model.folds}, so that each holds rows of every class."
+    if copies := trial.folds.copies:
+        yield (
+            f"Kept {counted(copies, 'repeated row')} in the same fold as the original, since a "
+            "test on copies of training rows flatters a model."
+        )
     layout = trial.ledger.sample.columns.layout
     columns = zip(layout.categorical, layout.levels, strict=True)
     if crowded := [layout.name(at) for at, levels in columns if len(levels) > MOST_LEVELS]:

@@ -54,7 +54,7 @@ def draw_sample(space: Space, rare: Rows, common: Rows, seed: int) -> Sample | N
     rows = np.concatenate(sides)
     is_rare = np.arange(len(rows)) < len(sides[0])
     columns = space.columns.take(rows)
-    groups = _copies(space.fingerprints[rows], columns, is_rare)
+    groups = find_copies(space.fingerprints[rows], columns, is_rare)
     if min(len(np.unique(groups[side])) for side in (is_rare, ~is_rare)) < FEWEST_ROWS:
         return None
     # A group goes by its first row, so dealing them in order spreads the rare ones evenly.
@@ -103,7 +103,7 @@ def _draw(space: Space, rows: Rows, most: int, rng: np.random.Generator) -> Rows
     return by_value[rng.choice(len(rows), min(most, len(rows)), replace=False)]
 
 
-def _copies(fingerprints: Array, columns: Columns, rare: Mask) -> Rows:
+def find_copies(fingerprints: Array, columns: Columns, rare: Mask) -> Rows:
     """For each row, the first row that it is a copy of.
 
     A copy in the training folds would give its twin's label away. But where most rows repeat
