@@ -1,7 +1,7 @@
 """Resampling a file: the function behind `counterpoise resample`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial, reduce
@@ -16,6 +16,7 @@ from counterpoise._dispatch import names_many, on_dask
 from counterpoise._sampling import Plan
 from counterpoise._table.limits import check_shape
 from counterpoise._table.load import Dataset, load_dataset
+from counterpoise._table.roles import has_id_name
 from counterpoise._table.sheet import FilePath, unique_names
 from counterpoise._table.spell import differing, spell_rows
 from counterpoise._table.target import find_label
@@ -68,7 +69,7 @@ class Resampling:
     classes_before, classes_after : dict
         Rows in each class.
     overlap_before, overlap_after : dict or None
-        `r`, `r_aug`, `imr` and `imr_aug` with k = 7, or None for a table of 7 rows or fewer.
+        `r`, `r_aug`, `imr` and `imr_aug` with k = 7, or None for 7 rows or fewer, or one class.
     kept, removed, copied, synthetic : int
         The input rows that stayed and went, and the new rows of each sort.
     file : dict
@@ -184,7 +185,13 @@ def carry_out(
 ) -> tuple[Any, Any, int]:
     """The output in the file's own terms, its features, and how many of its rows are synthetic."""
     X = _as_fine_as(plan.apply(data.X, n_jobs), data)
-    changed = differing(X, data.X.take(plan.sources)) if plan.new else {}
+    changed = {}
+    if plan.new:
+        seeds = data.X.take(plan.sources)
+        for name in filter(has_id_name, X.columns):
+            if data.kinds[name].type == "integer":  # Between two customers lies a stranger.
+                X[name] = seeds[name].array
+        changed = differing(X, seeds)
     origins = plan.provenance()
     synthetic = reduce(np.logical_or, changed.values(), origins["neighbor"].to_numpy() >= 0)
     table = spell_rows(data, X, plan.sources, changed, synthetic, as_text)
@@ -212,12 +219,12 @@ def make_samplers(
     names: list[str], shared: Mapping[str, Any], parameters: Mapping[str, Any]
 ) -> list[Any]:
     samplers, offered = [], set()
-    for name in names:
+    for name, fixed in _steps(names, apart=bool(parameters)):
         package, _, title = METHODS[name].partition(".")
         kind = getattr(import_module(f"counterpoise.{package}"), title)
         sampler = kind("auto") if name == "smotenc" else kind()
         own = sampler.get_params(deep=False)
-        given = {**shared, **parameters}
+        given = {**shared, **parameters, **fixed}
         samplers.append(sampler.set_params(**{key: given[key] for key in given if key in own}))
         offered |= own.keys()
     if unknown := [key for key in parameters if key not in offered]:
@@ -226,6 +233,16 @@ def make_samplers(
             f"It has {', '.join(sorted(offered - {*shared, 'sampling_strategy'})) or 'none'}."
         )
     return samplers
+
+
+def _steps(names: list[str], apart: bool) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each method, and its fixed parameters. Only `apart` can a pair's steps be given others."""
+    for name in names:
+        if apart and METHODS[name].startswith("combine."):
+            first, _, cleaner = name.partition("-")
+            yield from ((first, {}), (cleaner, {"sampling_strategy": "all"}))
+        else:
+            yield name, {}
 
 
 def aim(sampler: Any, strategy: Any, y: Any) -> None:
@@ -242,7 +259,7 @@ def _as_fine_as(X: Any, data: Dataset) -> Any:
         kind = data.kinds[name].type
         if kind in {"integer", "boolean"} and column.dtype.kind == "f":
             X[name] = column.round()
-        elif data.kinds[name].prefix or data.kinds[name].suffix:
+        elif data.kinds[name].unit:
             old = data.X[name].dropna()
             if places := next((n for n in range(2, 7) if old.round(n).equals(old)), None):
                 X[name] = column.round(places)
@@ -254,9 +271,9 @@ def _as_fine_as(X: Any, data: Dataset) -> Any:
 
 
 def _overlap(X: Any, y: Any, scale: str | None, n_jobs: int | None) -> dict[str, float] | None:
-    return (
-        measure_overlap(X, y, k=_K, scale=scale, n_jobs=n_jobs).to_dict() if len(y) > _K else None
-    )
+    if len(y) <= _K or y.nunique() < 2:
+        return None
+    return measure_overlap(X, y, k=_K, scale=scale, n_jobs=n_jobs).to_dict()
 
 
 def _describe_origins(origins: Any, synthetic: Mask, data: Dataset) -> Any:
@@ -276,5 +293,6 @@ def _write(table: Any, output: FilePath, data: Dataset, as_text: bool) -> None:
     if as_text and sheet.header is not None:
         spelled = dict(zip(sheet.columns, sheet.header, strict=True))
         table = table.rename_columns([spelled.get(name, name) for name in table.column_names])
-    separator = sheet.separator if sheet.separator in {";", "|"} else ","
+    kept = ";|\t" if str(output).lower().endswith(".txt") else ";|"
+    separator = sheet.separator if sheet.separator and sheet.separator in kept else ","
     write_table(table, output, separator=separator, header=sheet.header is not None)

@@ -145,3 +145,37 @@ def test_results_show_in_notebooks_and_plot(gap):
     figure.canvas.draw()  # It would fail on the model's name if that were read as a formula.
     assert len(figure.axes) == 6
     plt.close(figure)
+
+
+@pytest.mark.parametrize("options", [(), ("--drop", "customer_id"), ("--groups", "customer_id")])
+def test_scored_rows_carry_their_ids_as_spelled(file, tmp_path, options):
+    new, _ = customers(6, seed=1)
+    new["customer_id"] = ["abcd", "ABCD", "NULL", "7", "7.0", "007"]
+    new.to_csv(path := tmp_path / "new.csv", index=False)
+    assert run(file, *options, "--predict", path, "-o", tmp_path / "out.csv") == 0
+    scored = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False)
+    assert scored["customer_id"].tolist() == new["customer_id"].tolist()
+
+
+def test_whole_number_ids_stay_numbers_in_typed_output(file, tmp_path):
+    new, _ = customers(6, seed=1)
+    new.assign(customer_id=range(6)).to_csv(path := tmp_path / "new.csv", index=False)
+    assert run(file, "--predict", path, "--output", tmp_path / "out.parquet") == 0
+    assert pd.read_parquet(tmp_path / "out.parquet")["customer_id"].tolist() == [*range(6)]
+
+
+@pytest.mark.parametrize("copied", ["rare rows", "all rows"])
+def test_copies_of_a_row_do_not_pass_for_signal(copied):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 5)), np.arange(600) % 6 == 0
+    rows = np.repeat(np.arange(600), np.where(y | (copied == "all rows"), 3, 1))
+    result = compare(X[rows], y[rows], estimator="boosting", methods=(), folds=3, n_jobs=1)
+    assert result.candidates.loc["boosting + cutoff", "auc"] == pytest.approx(0.5, abs=0.1)
+    assert any(f"Kept {len(rows) - 600:,} repeated rows" in note for note in result.notes)
+
+
+def test_a_row_that_fills_much_of_its_class_is_spread_over_the_folds():
+    X, y = gaussians()
+    X[np.flatnonzero(y == 0)[::2]] = 0
+    result = compare(X, y, estimator="logistic", methods=(), n_jobs=1)
+    assert not any("repeated" in note for note in result.notes)

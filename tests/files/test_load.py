@@ -134,3 +134,33 @@ def test_reading_imports_neither_scikit_learn_nor_numba(path):
 def test_the_last_number_of_a_column_with_gaps_is_whole(tmp_path):
     (path := tmp_path / "t.csv").write_text("n,y\n1,a\n,b\n2,a\n23456,b\n")
     assert load_dataset(path).X["n"].fillna(0).tolist() == [1, 0, 2, 23456]
+
+
+def test_a_row_counter_is_an_id_however_many_rows_lack_a_label(save):
+    rows = [f"{n},{n * 7 % 5},{'' if n % 3 == 0 else 'ab'[n > 50]}" for n in range(60)]
+    assert load_dataset(save("\n".join(["n,x,y", *rows, ""]))).roles.ids == ("n",)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("5 kg", "11 lbs", "is in 'lbs', but in old.csv it is in 'kg'"),
+        ("$5", "5 €", "is in '€'"),
+        ("5%", "0.05", "is in fractions of 1"),
+        ("0.05", "5%", "it is in fractions of 1"),
+        ("5", "much", "new.csv: Column 'x' should hold numbers"),
+        ("5%", "5", None),
+        ("5%", "0", None),
+        ("5%", "n/a", None),
+        ("€5", "5 €", None),
+        ("5 kg", "5", None),
+    ],
+)
+def test_new_rows_in_another_unit_are_refused(save, old, new, message):
+    like = load_dataset(save(f"x,z,y\n{old},1,a\n{old},2,b\n,3,a\n", "old.csv"), target="y")
+    path = save(f"x,z\n{new},1\n{new},2\n", "new.csv")
+    if message is None:
+        assert len(load_like(path, like, header=1).X) == 2
+    else:
+        with pytest.raises(ValueError, match=message):
+            load_like(path, like, header=1)

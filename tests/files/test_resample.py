@@ -173,3 +173,70 @@ def test_a_guessed_target_with_no_rare_class_is_doubted(tmp_path):
     path.write_text("size,line\n" + "".join(f"{n * n}.5,{'AB'[n % 2]}\n" for n in range(20)))
     done = resample_file(path, tmp_path / "out.csv", method="random-over")
     assert "none of its classes is rare" in done.file["notes"][0]
+
+
+def test_ids_that_recur_are_never_interpolated(save, out, customers):
+    customers.insert(1, "merchantId", [1001, 7300, 9999] * 20)
+    resample_file(save(customers.to_csv(index=False)), out, provenance=True)
+    new = pd.read_csv(out)[60:]
+    seeds = [int(origin.split()[1]) - 2 for origin in new["provenance"]]
+    assert new["merchantId"].tolist() == customers["merchantId"][seeds].tolist()
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "%d/%m/%y",
+        "%m/%d/%y %I:%M %p",
+        "%d-%b-%y",
+        "%d%b%Y",
+        "%B %d, %Y",
+        "%Y/%m/%d %H:%M",
+        "%Y-%m-%dT%H:%M:%S.000Z",
+        "%Y-%m-%dT%H:%M:%S+02:00",
+        "%Y-%m-%d %H:%M:%S -0530",
+    ],
+)
+def test_new_dates_take_the_columns_style_and_zone(save, out, customers, style):
+    plain = customers.assign(joined=customers["joined"] + pd.Timedelta(hours=15 * ("%M" in style)))
+    spelled = plain.assign(joined=plain["joined"].dt.strftime(style))
+    resample_file(save(spelled.to_csv(index=False)), out)
+    resample_file(save(plain.to_csv(index=False)), iso := out.with_name("iso.csv"))
+    expected = read_table(iso)["joined"].dt.strftime(style)
+    assert pd.read_csv(out)["joined"].tolist() == expected.tolist()
+
+
+def test_new_amounts_keep_their_cents(save, out):
+    rows = [f"${n % 3}.{n % 2}0,{n},{'a' if n < 9 else 'b'}" for n in range(200)]
+    resample_file(save("\n".join(["price,size,y", *rows, ""])), out)
+    assert pd.read_csv(out)["price"].str.fullmatch(r"\$\d\.\d\d").all()
+
+
+def test_a_text_file_keeps_its_tabs(save, out, customers):
+    text = customers.to_csv(index=False, sep="\t")
+    resample_file(save(text, "in.txt"), out.with_suffix(".txt"))
+    assert out.with_suffix(".txt").read_text().startswith(text)
+
+
+@pytest.mark.parametrize("method", ["smote-enn", "smote-tomek"])
+def test_parameters_reach_the_steps_of_a_pair(path, out, method):
+    written = []
+    for parameters in ({}, {"k_neighbors": 5}, {"k_neighbors": 1}):
+        resample_file(path, out, method=method, strategy=0.9, parameters=parameters)
+        written.append(out.read_text())
+    assert written[0] == written[1] != written[2]
+
+
+def test_a_class_may_be_removed_altogether(path, out):
+    done = resample_file(path, out, method="random-under", strategy={"Yes": 0})
+    assert (done.classes_after, done.overlap_after) == ({"No": 45, "Yes": 0}, None)
+
+
+def test_options_take_labels_and_names_as_they_are_spelled(save, out, customers, capsys):
+    labels = customers["churn"].map({"Yes": "left, <=30 days", "No": ">=1 year"})
+    path = save(customers.assign(churn=labels).rename(columns=str.upper).to_csv(index=False))
+    options = ["--strategy", ">=1 year=50,left, <=30 days=20", "--method", "smotenc", "--json"]
+    options += ["--set", 'categorical_features=["CITY", "AGE"]']
+    assert main(["resample", str(path), "-o", str(out), *options]) == 0
+    after = json.loads(capsys.readouterr().out)["classes_after"]
+    assert after == {">=1 year": 50, "left, <=30 days": 20}

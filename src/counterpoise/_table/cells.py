@@ -107,6 +107,10 @@ class Kind:
     suffix: str = ""
     levels: tuple[str, ...] = ()
 
+    @property
+    def unit(self) -> str:
+        return (self.prefix + self.suffix).strip()
+
 
 @dataclass(frozen=True)
 class Parsed:

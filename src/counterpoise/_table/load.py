@@ -8,8 +8,8 @@ import numpy as np
 
 from counterpoise._table.cells import Kind, Spelling
 from counterpoise._table.read import open_sheet
-from counterpoise._table.roles import Roles, find_roles
-from counterpoise._table.sheet import FilePath, Key, Sheet, counted, listed, quoted
+from counterpoise._table.roles import Roles, find_roles, has_id_name
+from counterpoise._table.sheet import FilePath, Key, Sheet, counted, fold, listed, quoted
 from counterpoise._table.target import choose_target, read_labels, single_out
 from counterpoise._table.typed import type_columns
 from counterpoise._types import Ints
@@ -102,11 +102,12 @@ def to_dataset(
     notes = [*sheet.notes, *label_notes]
     if unlabelled := len(sheet) - len(y):
         sheet = sheet.take(y.index.to_numpy())
+    labelled = y.index
     y, positive, merged = single_out(y.reset_index(drop=True), positive)
 
     names = [column for column in sheet.columns if column != name and column not in dropped]
     table, kinds, type_notes = type_columns(sheet, names, spelling, categorical=declared)
-    roles = find_roles(table.drop(columns=declared, errors="ignore"))
+    roles = find_roles(table.drop(columns=declared, errors="ignore").set_axis(labelled))
     X = table.drop(columns=roles.aside)
     if X.shape[1] == 0:
         raise ValueError(
@@ -132,33 +133,54 @@ def to_dataset(
     )
 
 
-def load_like(path: FilePath, like: Dataset, **layout: Any) -> Dataset:
+def load_like(path: FilePath, like: Dataset, group: str | None = None, **layout: Any) -> Dataset:
     """Read new rows to score: `X` has the columns of `like.X`, in its order and typed as they were.
 
     Every row is kept and `y` is None, whether or not the file has the target. `table` also holds
-    the id columns that the file has. `layout` is `sheet`, `header`, `separator` and `encoding`.
+    the id columns that the file has, dropped ones and `group` among them. `layout` is `sheet`,
+    `header`, `separator` and `encoding`.
     """
     sheet = _name_like(open_sheet(path, **layout), like)
     if absent := [name for name in like.X.columns if name not in sheet.columns]:
         raise ValueError(f"{sheet.file} lacks {listed(absent)}, which {like.sheet.file} has.")
-    names = [name for name in like.table.columns if name in like.X or name in like.roles.ids]
-    names = [name for name in names if name in sheet.columns]
-    ids = [name for name in names if name in like.roles.ids]
+    unused = [name for name in like.sheet.columns if name not in like.X and name != like.target]
+    ids = [name for name in unused if name in (*like.roles.ids, group) or has_id_name(name)]
+    ids = [name for name in ids if name in sheet.columns]
     known = {name: like.kinds[name] for name in like.X.columns}
-    table, kinds, notes = type_columns(sheet, names, like.spelling, categorical=ids, like=known)
-    X = table[list(like.X.columns)]
-    refuse_infinities(X, sheet)
+    try:
+        X, kinds, notes = type_columns(sheet, [*known], like.spelling, like=known)
+        refuse_infinities(X, sheet)
+        _refuse_other_units(X, kinds, like)
+    except ValueError as error:
+        raise ValueError(f"{sheet.file}: {error}") from error
+    keys, key_kinds, _ = type_columns(sheet, ids, like.spelling, categorical=ids)
     return replace(
         like,
         X=X,
         y=None,
-        table=table,
+        table=keys.join(X),
         roles=Roles(tuple(ids)),
         unlabelled=0,
         notes=(*sheet.notes, *notes),
         sheet=sheet,
-        kinds=kinds,
+        kinds=kinds | key_kinds,
     )
+
+
+def _refuse_other_units(X: Any, kinds: dict[str, Kind], like: Dataset) -> None:
+    """Bare numbers are taken to be in the other file's unit, but 0.05 may stand for 5%."""
+    for name, kind in kinds.items():
+        new, old = kind.unit, like.kinds[name].unit
+        clash = bool(new and old) and fold(new).rstrip("s") != fold(old).rstrip("s")
+        if {new, old} == {"%", ""}:
+            percent, bare = (X[name], like.X[name]) if new else (like.X[name], X[name])
+            clash = 0 < bare.abs().max() <= 1 < percent.abs().median()
+        if clash:
+            here, there = (quoted(unit) if unit else "fractions of 1" for unit in (new, old))
+            raise ValueError(
+                f"Column {quoted(name)} is in {here}, but in {like.sheet.file} it is in {there}. "
+                "Give both files the same unit."
+            )
 
 
 def _name_like(sheet: Sheet, like: Dataset) -> Sheet:

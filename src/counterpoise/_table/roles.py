@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 _ID_NAME = re.compile(r"^id\b|\b(id|uuid|guid)$|^(key|index|idx|unnamed|row ?(id|names?|number)?)$")
-_LIKELY_ID_NAME = re.compile(r"\b(no|nr|num|number|key)$|(?<![abp])(?<!ac|lu|qu|ol|al)id$")
-"""Such as "account no" and "userid", but not "paid" or "acid"."""
+_ENDS_IN_ID = re.compile(r"(?<![abp])(?<!ac|lu|qu|ol|al)id$")
+"""Such as "userid", but not "paid" or "acid"."""
+_LIKELY_ID_NAME = re.compile(rf"\b(no|nr|num|number|key)$|{_ENDS_IN_ID.pattern}")
 _TEXT_KINDS = {"string", "categorical"}
 _SPLIT_WORDS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev"}
 _SPLIT_WORDS |= {"eval", "evaluation", "holdout", "calibration"}
@@ -65,6 +66,11 @@ def is_split(column: Any) -> bool:
     return len(words) > 1 and words <= _SPLIT_WORDS and bool(words & {"train", "training"})
 
 
+def has_id_name(name: str) -> bool:
+    """Whether a column is called an id, however often its values recur."""
+    return any(pattern.search(_words(name)) for pattern in (_ID_NAME, _ENDS_IN_ID))
+
+
 def _is_constant(column: Any) -> bool:
     return all(part.nunique(dropna=False) <= 1 for part in (column.iloc[:100], column))
 
@@ -73,8 +79,7 @@ def _is_id(name: str, values: Any) -> bool:
     is_text = values.dtype.kind == "O" and pd.api.types.infer_dtype(values) in _TEXT_KINDS
     if not is_text and not _are_whole(values):
         return False
-    # Words are parted, so that customerID and customer_id read alike.
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
+    words = _words(name)
     if _ID_NAME.search(words):
         return bool(values.nunique() > len(values) / 2)
     if len(values) < _FEWEST_ROWS:
@@ -83,9 +88,15 @@ def _is_id(name: str, values: Any) -> bool:
         return bool(values.nunique() >= 0.95 * len(values))
     if _LIKELY_ID_NAME.search(words) and values.is_unique:
         return True
-    # Rows without a label may have been taken out of the count.
+    # Rows without a label may have been taken out of the count. The index may show where.
     steps = np.diff(values.to_numpy())
-    return bool((steps > 0).all() and (steps == 1).mean() >= 0.9)
+    gaps = np.diff(values.index) if pd.api.types.is_integer_dtype(values.index) else 1
+    return bool((steps > 0).all() and ((steps == 1) | (steps == gaps)).mean() >= 0.9)
+
+
+def _words(name: str) -> str:
+    """The words of a name, parted, so that customerID and customer_id read alike."""
+    return " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)).lower()
 
 
 def _are_whole(values: Any) -> bool:

@@ -1,19 +1,23 @@
 """A resampled table in its own file's terms: old cells as they were, and new ones alike."""
 
-import warnings
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pandas.tseries.api import guess_datetime_format
 
 from counterpoise._table.categories import are_integers
 from counterpoise._table.cells import Kind, blanked
 from counterpoise._table.load import Dataset
 from counterpoise._table.typed import is_text, type_columns
 from counterpoise._types import Mask, Rows
+
+_MOMENT = re.compile(
+    r"(?P<date>.*?)(?:(?P<gap>,? |T)\d\d?:\d\d(?P<seconds>:\d\d)?(?P<fraction>\.\d+)?"
+    r"(?P<half> ?[AaPp][Mm])?(?P<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?)?"
+)
 
 
 def differing(X: Any, seeds: Any) -> dict[str, Mask]:
@@ -37,7 +41,7 @@ def spell_rows(
     for name in data.sheet.columns:
         if name != data.target and name not in data.table:
             continue
-        originals = _original_cells(data, name, as_text)
+        originals = original_cells(data, name, as_text)
         rows = sources
         if name in changed and changed[name].any():
             new, kind = X[name][changed[name]], data.kinds[name]
@@ -55,7 +59,7 @@ def spell_rows(
     return pa.table(columns)
 
 
-def _original_cells(data: Dataset, name: str, as_text: bool) -> Any:
+def original_cells(data: Dataset, name: str, as_text: bool) -> Any:
     """Parquet's own cells, or text for text. Between formats, cells go by what they mean."""
     sheet, cells = data.sheet, data.sheet.columns[name]
     if sheet.format == "Parquet":
@@ -95,20 +99,48 @@ def _cast(values: Any, like: Any) -> Any:
 
 def _spell(values: Any, kind: Kind, like: Any) -> Any:
     if kind.type == "date":
-        return pa.array(
-            values.dt.tz_localize("UTC").dt.strftime(_date_style(kind, like)), pa.string()
-        )
+        return pa.array(_spell_dates(values, kind, like), pa.string())
     cells = pa.array(values, from_pandas=True)
     text = (cells.cast(pa.int64()) if kind.type == "integer" else cells).cast(pa.string())
+    if kind.unit and kind.type == "number":
+        text = pc.replace_substring_regex(text, r"^(-?\d+)$", r"\1.0")
+        text = pc.replace_substring_regex(text, r"(\.\d)$", r"\10")
     if kind.decimal == "comma":
         text = pc.replace_substring(text, ".", ",")
     return pc.binary_join_element_wise(kind.prefix, text, kind.suffix, "")
 
 
-def _date_style(kind: Kind, like: Any) -> str:
-    """The style of the fullest date in the column, or ISO 8601 if pandas cannot tell it."""
-    dated = like.filter(pc.match_substring_regex(like, r"\d"))[:200].to_pylist()
-    sample = max(dated, key=len).strip()
-    with warnings.catch_warnings(action="ignore"):
-        style = guess_datetime_format(sample, dayfirst=kind.dates == "day-first")
-    return style or ("%Y-%m-%d %H:%M:%S" if ":" in sample else "%Y-%m-%d")
+def _spell_dates(values: Any, kind: Kind, like: Any) -> Any:
+    """In the style and zone of the column's fullest date, or ISO 8601 if that is unfamiliar."""
+    dated = like.filter(pc.match_substring_regex(like, r"\d"))
+    form = _MOMENT.fullmatch(max(dated[:200].to_pylist(), key=len, default="").strip())
+    if form is None or (style := _day_style(form["date"], kind.dates)) is None:
+        return values.dt.strftime("%Y-%m-%d %H:%M:%S")
+    half, zone = form["half"] or "", form["zone"] or ""
+    if form["gap"]:
+        style += form["gap"] + ("%I:%M" if half else "%H:%M") + (":%S" if form["seconds"] else "")
+    if zone:
+        values = values + pd.Timestamp(f"2000-01-01 00:00{zone}").utcoffset()
+    text = values.dt.strftime(style)
+    if form["fraction"]:
+        digits = len(form["fraction"])
+        text += values.dt.strftime(".%f000").str[:digits]
+    if half:
+        text += values.dt.strftime(f"{half[:-2]}%p")
+    return text + zone
+
+
+def _day_style(sample: str, order: str | None) -> str | None:
+    """The `strftime` format of a date without a time."""
+    fields = re.findall(r"\d+|[A-Za-z]+", sample)
+    if len(fields) != 3:
+        return None
+    year = "%Y" if len(fields[2]) == 4 else "%y"
+    if month := next(filter(str.isalpha, fields), None):
+        name = "%B" if len(month) > 3 and month.lower() != "sept" else "%b"
+        codes = [name, "%d", year] if month == fields[0] else ["%d", name, year]
+    elif len(fields[0]) == 4:
+        codes = ["%Y", "%m", "%d"]
+    else:
+        codes = ["%m", "%d", year] if order == "month-first" else ["%d", "%m", year]
+    return re.sub(r"\d+|[A-Za-z]+", lambda _: codes.pop(0), sample)

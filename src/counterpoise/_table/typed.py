@@ -257,8 +257,8 @@ def _spread(sheet: Sheet, text: Any, codes: Ints, counts: Ints, parsed: Parsed) 
         column.remarks.append("Read with a decimal comma")
     if kind.dates:
         column.remarks.append(f"Read dates {kind.dates}")
-    if unit := (kind.prefix + kind.suffix).strip():
-        column.remarks.append(f"Read as numbers, without {quoted(unit)}")
+    if kind.unit:
+        column.remarks.append(f"Read as numbers, without {quoted(kind.unit)}")
     if parsed.doubt is not None:
         row = int((codes == parsed.doubt).argmax())
         column.doubt = f"{quoted(text[parsed.doubt].as_py())} on {sheet.where(row)}"

@@ -7,7 +7,16 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from counterpoise.cli.console import print_json, say
-from counterpoise.cli.options import AS_IT_IS, Jobs, Json, Reading, Scheduler, Seed, working_on
+from counterpoise.cli.options import (
+    AS_IT_IS,
+    Jobs,
+    Json,
+    Reading,
+    Scheduler,
+    Seed,
+    split_pairs,
+    working_on,
+)
 from counterpoise.cli.reporting import check_report, spell_command
 
 _Names = Annotated[tuple[str, ...], Parameter(show_default=False)]
@@ -28,7 +37,7 @@ def compare(
     estimator: _Names = (),
     budget: float | None = None,
     predict: Path | None = None,
-    output: Path | None = None,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
     report: Path | None = None,
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -117,8 +126,7 @@ def _parse_amounts(name: str, text: str) -> float | dict[str, float]:
     try:
         if "=" not in text:
             return amount(text)
-        pairs = (item.rpartition("=") for item in text.split(","))  # A label may hold one: <=50K.
-        return {label.strip(): amount(value) for label, _, value in pairs}
+        return {label: amount(value) for label, value in split_pairs(text)}
     except ValueError:
         option = name.replace("_", "-")
         raise ValueError(

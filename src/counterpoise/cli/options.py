@@ -3,6 +3,7 @@
 A command takes `reading: Reading = AS_IT_IS` and calls `reading.load(file)`.
 """
 
+import re
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -78,6 +79,12 @@ def working_on(
     address = None if scheduler == "local" else scheduler
     cluster: AbstractContextManager[object] = on_dask("clusters").cluster(address, n_jobs=jobs)
     return cluster
+
+
+def split_pairs(text: str) -> list[tuple[str, str]]:
+    """Such as "a=1,b=2". A label may hold commas and equals signs, as <=50K does."""
+    pairs = re.findall(r"(.*?)=( *[-+.\deE]+ *%? *(?=,.*=)|[^=]*$),?", text)
+    return [(label.strip(), value.strip()) for label, value in pairs]
 
 
 def to_scale(scale: str) -> str | None:

@@ -1,7 +1,6 @@
 """`counterpoise resample`."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -17,6 +16,7 @@ from counterpoise.cli.options import (
     Scale,
     Scheduler,
     Seed,
+    split_pairs,
     to_scale,
     working_on,
 )
@@ -78,7 +78,7 @@ def resample(
             output,
             method=method,
             strategy=_parse_strategy(strategy),
-            parameters={name: _parse_value(value) for name, value in _pairs(settings, "--set")},
+            parameters=dict(map(_parse_setting, settings)),
             scale=to_scale(scale),
             seed=seed,
             provenance=provenance,
@@ -94,24 +94,24 @@ def resample(
 def _parse_strategy(text: str) -> Any:
     if "=" not in text:
         value = _parse_value(text)
-        return float(value) if isinstance(value, int | float) else text.replace("-", " ")
-    counts = dict(_pairs(text.split(","), "--strategy"))
+        return float(value) if type(value) in (int, float) else text.lower().replace("-", " ")
+    counts = dict(split_pairs(text))
     if not all(count.isdecimal() for count in counts.values()):
         raise ValueError(f"--strategy takes whole counts, such as yes=2000, not {text!r}.")
     return {label: int(count) for label, count in counts.items()}
 
 
-def _pairs(items: Iterable[str], option: str) -> Iterable[tuple[str, str]]:
-    for item in items:
-        name, _, value = item.rpartition("=")  # A label may hold one too: <=50K.
-        if not name:
-            raise ValueError(f"{option} takes name=value, not {item!r}.")
-        yield name.strip(), value.strip()
+def _parse_setting(text: str) -> tuple[str, Any]:
+    name, sign, value = text.partition("=")
+    if not (name and sign):
+        raise ValueError(f"--set takes name=value, not {text!r}.")
+    return name.strip(), _parse_value(value.strip())
 
 
 def _parse_value(text: str) -> Any:
+    words = {"none": "null", "null": "null", "true": "true", "false": "false"}
     try:
-        return json.loads({"none": "null"}.get(text.lower(), text.lower()))
+        return json.loads(words.get(text.lower(), text))
     except ValueError:
         return text
 

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
 
 from counterpoise._table.load import Dataset, load_dataset, load_like
 from counterpoise._table.sheet import FilePath, Key, counted, quoted, unique_names
+from counterpoise._table.spell import original_cells
 from counterpoise._table.target import find_label
 from counterpoise._table.typed import type_columns
-from counterpoise._table.write import check_output, write_table
+from counterpoise._table.write import check_output, output_format, write_table
 from counterpoise.comparison.estimator import DecisionClassifier, describe_unseen
 from counterpoise.comparison.rebuild import rebuilding_code
 from counterpoise.comparison.result import Comparison
@@ -70,8 +71,12 @@ def compare_file(
     dropped = [*_as_list(reading.get("drop", ())), *([] if groups is None else [groups])]
     reading["drop"] = dropped
     data = load_dataset(path, **reading)
-    new = None if predict is None else _load_new(predict, path, data, reading)
     group = None if groups is None else data.sheet.find(groups)
+    new = (
+        None
+        if predict is None
+        else load_like(predict, data, group, **_layout(predict, path, reading))
+    )
     for name in ("miss_cost", "prevalence"):
         if isinstance(given := options.get(name), Mapping):
             options[name] = {find_label(data.y, label): item for label, item in given.items()}
@@ -91,12 +96,10 @@ def _as_list(keys: Any) -> list[Any]:
     return [keys] if isinstance(keys, str | int) else list(keys)
 
 
-def _load_new(path: FilePath, known: FilePath, data: Dataset, reading: dict[str, Any]) -> Dataset:
+def _layout(path: FilePath, known: FilePath, reading: dict[str, Any]) -> dict[str, Any]:
     """A file of the same kind is taken to be laid out in the same way."""
     alike = Path(path).suffix.lower() == Path(known).suffix.lower()
-    return load_like(
-        path, data, **{key: reading[key] for key in _LAYOUT if alike and key in reading}
-    )
+    return {key: reading[key] for key in _LAYOUT if alike and key in reading}
 
 
 def _groups(data: Dataset, name: str | None) -> Any:
@@ -135,7 +138,8 @@ def _loading_code(
 
 def _score(result: Comparison, new: Dataset, output: FilePath) -> Comparison:
     model = result.best_estimator_
-    table, predicted = _predictions(model, new, result.setting.common)
+    as_text = output_format(output) == "text"
+    table, predicted = _predictions(model, new, result.setting.common, as_text)
     write_table(table, output)
     flagged, unseen = int((predicted != result.setting.common).sum()), model.unseen(new.X)
     findings = result.findings
@@ -147,15 +151,17 @@ def _score(result: Comparison, new: Dataset, output: FilePath) -> Comparison:
     return replace(result, findings=findings, notes=notes, scored=scored)
 
 
-def _predictions(model: DecisionClassifier, new: Dataset, common: Any) -> tuple[Any, Any]:
+def _predictions(
+    model: DecisionClassifier, new: Dataset, common: Any, as_text: bool
+) -> tuple[Any, Any]:
     proba = model._probabilities(model._read(new.X))
     predicted, classes = model.decide(proba), model.classes_.tolist()
-    columns = [(name, new.table[name].array) for name in new.roles.ids]
+    columns = [(name, original_cells(new, name, as_text)) for name in new.roles.ids]
     columns.append((new.unit, new.positions))
     if len(classes) == 2:
         columns.append(("probability", proba[:, 1 - classes.index(common)]))
     else:
         columns += [(f"probability_{label}", proba[:, at]) for at, label in enumerate(classes)]
-    columns.append(("prediction", predicted))
+    columns.append(("prediction", predicted.tolist()))
     names = unique_names(name for name, _ in columns)[0]
-    return pd.DataFrame(dict(zip(names, (cells for _, cells in columns), strict=True))), predicted
+    return pa.table(dict(zip(names, (cells for _, cells in columns), strict=True))), predicted
