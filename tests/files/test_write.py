@@ -89,3 +89,12 @@ for path in sys.argv[1:]:
     run = subprocess.run([sys.executable, "-c", script, *paths], capture_output=True, text=True)
     assert (run.stdout.count("so nothing was written"), run.stderr) == (4, "")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * 4
+
+
+@pytest.mark.parametrize("source", ["~/data.csv", "{}", "{}/*.csv"])
+def test_an_input_is_not_overwritten_however_it_was_named(save, tmp_path, monkeypatch, source):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    path = save("x\n1\n")
+    with pytest.raises(ValueError, match="never overwritten"):
+        write_table(pd.DataFrame({"x": [2]}), path, inputs=[source.format(tmp_path)])
+    assert path.read_text() == "x\n1\n"

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from decimal import Decimal
+from glob import glob
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -50,7 +51,7 @@ def check_output(path: FilePath, *, inputs: Iterable[FilePath] = (), table: bool
     if path.exists():
         if not path.is_file():
             raise ValueError(f"{path} is a folder or a device. Name a file to write.")
-        if any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        if any(path.samefile(file) for source in inputs for file in _files_named(source)):
             raise ValueError(f"{path} is the input, which is never overwritten. Name another file.")
     if table:
         output_format(path)
@@ -59,6 +60,16 @@ def check_output(path: FilePath, *, inputs: Iterable[FilePath] = (), table: bool
         raise ValueError(f"Cannot write {path}: there is no folder {path.parent}.")
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+
+
+def _files_named(source: FilePath) -> list[Path]:
+    """What a reader would open: the file itself, or those of a folder or a pattern."""
+    place = Path(source).expanduser()
+    if place.is_dir():
+        found = [*place.iterdir()]
+    else:
+        found = [place] if place.exists() else [*map(Path, glob(str(place), recursive=True))]
+    return [file for file in found if file.exists()]
 
 
 @contextmanager
