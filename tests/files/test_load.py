@@ -164,3 +164,13 @@ def test_new_rows_in_another_unit_are_refused(save, old, new, message):
     else:
         with pytest.raises(ValueError, match=message):
             load_like(path, like, header=1)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("title", ["", "Export\n"])
+def test_new_rows_need_not_share_the_first_files_layout(save, title, encoding):
+    layout = {"header": 2, "encoding": "cp1252"}
+    old = "Export\ncity,x,y\nKöln,1,a\nBonn,2,b\nBonn,3,a\n".encode("cp1252")
+    like = load_dataset(save(old), **layout)
+    new = load_like(save(f"{title}city,x\nKöln,4\nBonn,5\n".encode(encoding)), like, **layout)
+    assert new.X.to_dict("list") == {"city": ["Köln", "Bonn"], "x": [4, 5]}

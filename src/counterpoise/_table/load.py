@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -137,12 +139,10 @@ def load_like(path: FilePath, like: Dataset, group: str | None = None, **layout:
     """Read new rows to score: `X` has the columns of `like.X`, in its order and typed as they were.
 
     Every row is kept and `y` is None, whether or not the file has the target. `table` also holds
-    the id columns that the file has, dropped ones and `group` among them. `layout` is `sheet`,
-    `header`, `separator` and `encoding`.
+    the id columns that the file has, dropped ones and `group` among them. `layout` is the `sheet`,
+    `header`, `separator` and `encoding` to try first.
     """
-    sheet = _name_like(open_sheet(path, **layout), like)
-    if absent := [name for name in like.X.columns if name not in sheet.columns]:
-        raise ValueError(f"{sheet.file} lacks {listed(absent)}, which {like.sheet.file} has.")
+    sheet = _open_like(path, like, layout)
     unused = [name for name in like.sheet.columns if name not in like.X and name != like.target]
     ids = [name for name in unused if name in (*like.roles.ids, group) or has_id_name(name)]
     ids = [name for name in ids if name in sheet.columns]
@@ -181,6 +181,27 @@ def _refuse_other_units(X: Any, kinds: dict[str, Kind], like: Dataset) -> None:
                 f"Column {quoted(name)} is in {here}, but in {like.sheet.file} it is in {there}. "
                 "Give both files the same unit."
             )
+
+
+def _open_like(path: FilePath, like: Dataset, layout: dict[str, Any]) -> Sheet:
+    """Open a file in the earlier one's layout, or else in its own, whichever has the features."""
+    # Unicode goes first: cp1252 would garble it without complaint.
+    encodings = dict.fromkeys([None, layout.get("encoding")])
+    shape = {key: value for key, value in layout.items() if key != "encoding"}
+    unread, lacking = [], []
+    for options, encoding in product([shape, {}] if shape else [{}], encodings):
+        try:
+            sheet = _name_like(open_sheet(path, **options, encoding=encoding), like)
+        except ValueError as error:
+            unread.append(error)
+            continue
+        if not (absent := [name for name in like.X.columns if name not in sheet.columns]):
+            return sheet
+        lacking.append(absent)
+    if not lacking:
+        raise unread[-1]
+    absent = min(lacking, key=len)
+    raise ValueError(f"{Path(path).name} lacks {listed(absent)}, which {like.sheet.file} has.")
 
 
 def _name_like(sheet: Sheet, like: Dataset) -> Sheet:

@@ -19,7 +19,7 @@ from counterpoise.comparison.result import Comparison
 from counterpoise.comparison.task import compare
 from counterpoise.diagnosis.findings import Finding
 
-_LAYOUT = ("sheet", "header", "separator", "encoding")
+_LAYOUT = ("sheet", "header", "separator")
 
 
 def compare_file(
@@ -97,9 +97,11 @@ def _as_list(keys: Any) -> list[Any]:
 
 
 def _layout(path: FilePath, known: FilePath, reading: dict[str, Any]) -> dict[str, Any]:
-    """A file of the same kind is taken to be laid out in the same way."""
+    """A file of the same kind may be laid out in the same way. Any may share an encoding."""
     alike = Path(path).suffix.lower() == Path(known).suffix.lower()
-    return {key: reading[key] for key in _LAYOUT if alike and key in reading}
+    return {
+        key: reading[key] for key in ("encoding", *(_LAYOUT if alike else ())) if key in reading
+    }
 
 
 def _groups(data: Dataset, name: str | None) -> Any:
