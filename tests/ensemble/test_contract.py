@@ -7,13 +7,17 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
+from counterpoise.over_sampling import RandomOverSampler
+from counterpoise.pipeline import make_pipeline
 from tests.ensemble.tables import NAMES, blobs, mixed, small
 
 every = pytest.mark.parametrize("name", NAMES)
@@ -128,3 +132,31 @@ def test_bad_input_is_named(name):
 def test_refuses_what_is_no_classifier(name):
     with pytest.raises(ValueError, match="estimator must be a scikit-learn classifier"):
         small(name, estimator="tree").fit(*blobs())
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in NAMES if not any(map(n.count, ("Ada", "Boost", "Forest")))]
+)
+@pytest.mark.parametrize("labels", [(1, 2), (2, 1), ("ok", "fraud")])
+@pytest.mark.parametrize(
+    "favouring",
+    [
+        lambda label: DecisionTreeClassifier(class_weight={label: 3}),
+        lambda label: GridSearchCV(DecisionTreeClassifier(), [{"class_weight": [{label: 3}]}]),
+        lambda label: make_pipeline(
+            RandomOverSampler(sampling_strategy={label: 30}), DummyClassifier()
+        ),
+    ],
+)
+def test_a_members_settings_name_classes_by_label(name, labels, favouring):
+    X, y = np.zeros((50, 1)), np.repeat(labels, (40, 10))
+    model = small(name, estimator=favouring(labels[0]), n_estimators=2).fit(X, y)
+    assert_allclose(model.predict_proba(X)[:, sorted(labels).index(labels[0])], 0.75)
+
+
+def test_warm_start_does_not_mix_members_of_labels_and_of_positions():
+    X, y = blobs((40, 14))
+    model = small("BalancedBaggingClassifier", n_estimators=2, warm_start=True).fit(X, y + 1)
+    model.set_params(n_estimators=3, estimator=DecisionTreeClassifier(class_weight={1: 3}))
+    with pytest.raises(ValueError, match="another kind"):
+        model.fit(X, y + 1)

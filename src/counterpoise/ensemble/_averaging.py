@@ -14,7 +14,13 @@ from counterpoise._sampling.parameters import ParameterError, check_choice, chec
 from counterpoise._types import Array, Floats, Ints, Rows
 from counterpoise.ensemble._base import Ensemble, as_shares, draw_seeds, read_rows
 from counterpoise.ensemble._boosting import adaboost_rule, boost
-from counterpoise.ensemble._learners import EstimatorLearner, StumpLearner, TreeLearner, learner_for
+from counterpoise.ensemble._learners import (
+    EstimatorLearner,
+    StumpLearner,
+    TreeLearner,
+    learner_for,
+    names_classes,
+)
 from counterpoise.ensemble._pool import MemoryPool, Pool, Sample, pool_of
 
 STUMP_ROUNDS = 50
@@ -68,7 +74,9 @@ class Averaging(Ensemble):
 
     def _learner_for(self, template: Any, pool: Pool) -> EstimatorLearner:
         weights = pool.given_weights if isinstance(pool, MemoryPool) else None
-        learner = learner_for(template, pool.columns, np.arange(len(pool.classes)), weights)
+        # Positions suit every estimator, even one that takes no other labels.
+        targets = pool.classes if names_classes(template) else np.arange(len(pool.classes))
+        learner = learner_for(template, pool.columns, targets, weights)
         if self._continues():  # New members must read the same features as the old.
             learner.encoding = getattr(self._learner, "encoding", learner.encoding)
         return learner
@@ -99,7 +107,11 @@ class Averaging(Ensemble):
                 f"warm_start needs the classes of the first fit, {self.classes_.tolist()}, but y "
                 f"has {pool.classes.tolist()}. {way_out}"
             )
-        if len({type(getattr(each, "template", None)) for each in (learner, self._learner)}) > 1:
+        kinds = {
+            (type(getattr(each, "template", None)), *getattr(each, "targets", ()))
+            for each in (learner, self._learner)
+        }
+        if len(kinds) > 1:
             raise ValueError(f"warm_start cannot add members of another kind. {way_out}")
         if self.n_estimators < len(self._members):
             raise ValueError(

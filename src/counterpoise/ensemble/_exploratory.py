@@ -55,7 +55,7 @@ class Exploratory(Averaging):
         return AdaBoostClassifier() if self._pools_stumps else self._learner.template
 
     def _stage(self, member: Member) -> Any:
-        """A member as a classifier of class codes."""
+        """A member as a classifier."""
         if not self._pools_stumps:
             return member.model
         booster = AdaCostClassifier(costs=None, n_estimators=STUMP_ROUNDS, random_state=member.seed)

@@ -188,6 +188,24 @@ def learner_for(
     return kind(template, columns, targets, weights)
 
 
+def names_classes(estimator: Any) -> bool:
+    """Whether a setting of the estimator, or of one inside it, may refer to classes by label."""
+
+    def by_label(name: str, value: Any) -> bool:
+        if name in ("pos_label", "constant"):
+            return value is not None
+        if name == "sampling_strategy":
+            return not isinstance(value, str | float | int)
+        if isinstance(value, list | tuple):  # A search's grids, or a chain's samplers.
+            return any(by_label(name, each) or names_classes(each) for each in value)
+        return hasattr(value, "items")
+
+    if isinstance(estimator, type) or not hasattr(estimator, "get_params"):
+        return False
+    settings = estimator.get_params().items()
+    return any(by_label(name.rpartition("__")[2], value) for name, value in settings)
+
+
 def seed_names(estimator: Any) -> list[str]:
     """The parameters that seed an estimator and whatever it holds."""
     return sorted(name for name in estimator.get_params() if name.endswith("random_state"))
