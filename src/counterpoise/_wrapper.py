@@ -9,6 +9,7 @@ import numpy as np
 from sklearn import config_context  # type: ignore[attr-defined]
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import VotingClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.naive_bayes import ComplementNB
 from sklearn.utils import Tags, get_tags
@@ -16,10 +17,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
 from counterpoise._dispatch import refuse_dask
-from counterpoise._sampling import Plan, Recipes, is_sampler
+from counterpoise._sampling import Plan, Recipes
 from counterpoise._sampling.parameters import warn
 from counterpoise._sampling.plan import count_rows
-from counterpoise._sampling.resample import follows_rows, length_of
+from counterpoise._sampling.resample import follows_rows, length_of, resamples
 from counterpoise._table.labels import Labels
 from counterpoise._types import Array, Floats, Ints, Rows
 
@@ -128,7 +129,10 @@ def fit_clone(estimator: Any, training: Training) -> tuple[Any, Floats]:
     names = weight_names(estimator) if params else []
     weights = params.get(names[-1]) if names else None
     *_, last = inner_models(model)
-    return model, class_totals(training.labels, None if _ignores_weights(last) else weights)
+    totals = class_totals(training.labels, None if _ignores_weights(last) else weights)
+    if len(totals) == 2:
+        totals[1] *= _positive_weight(last, training.labels.counts)
+    return model, totals
 
 
 def warn_of_own_folds(estimator: Any) -> None:
@@ -206,23 +210,43 @@ def _ignores_weights(model: Any) -> bool:
     return getattr(model, "probability", None) is True
 
 
+def _positive_weight(model: Any, counts: Any) -> float:
+    """What LightGBM's or XGBoost's own settings multiply the second of two classes' weights by."""
+    for name in ("is_unbalance", "unbalance", "unbalanced_sets"):
+        if str(getattr(model, name, None)).lower() in ("true", "+"):
+            return float(counts[0] / counts[1])
+    return float(getattr(model, "scale_pos_weight", None) or 1)
+
+
 def _is_weighted(model: Any) -> bool:
     settings = ("class_weight", "class_prior", "priors")
-    return any(getattr(model, setting, None) is not None for setting in settings)
+    named = any(getattr(model, setting, None) is not None for setting in settings)
+    return named or _positive_weight(model, (2, 1)) != 1
+
+
+def _deciding_parts(model: Any) -> list[Any]:
+    """The samplers and models inside it that set its class rates, as a column selector does not."""
+    if hasattr(model, "steps"):
+        return [*(step for _, step in model.steps[:-1] if resamples(step)), model.steps[-1][1]]
+    if hasattr(model, "final_estimator"):
+        return [model.final_estimator]
+    named = getattr(model, "estimators", None) or ()
+    return [
+        *(getattr(model, name, None) for name in ("sampler", "estimator")),
+        *dict(named).values(),
+    ]
 
 
 def _holds_a_remedy(model: Any) -> bool:
     """Whether the models inside it resample or weigh the classes, and it does not undo that."""
     if isinstance(model, CalibratedClassifierCV) or getattr(model, "calibration", None):
         return False
-    named = getattr(model, "steps", None) or getattr(model, "estimators", ())
-    parts = [getattr(model, name, None) for name in ("sampler", "estimator")]
     return any(
-        is_sampler(part)
+        resamples(part)
         or hasattr(part, "sampling_strategy")
         or _is_weighted(part)
         or _holds_a_remedy(part)
-        for part in (*parts, *(part for _, part in named))
+        for part in _deciding_parts(model)
         if part is not None
     )
 
@@ -230,7 +254,8 @@ def _holds_a_remedy(model: Any) -> bool:
 def _hides_rates(model: Any) -> bool:
     """Whether one of `inner_models` moves the class rates by an amount that cannot be read."""
     if hasattr(model, "steps"):
-        return any(is_sampler(step) for _, step in model.steps)
+        *_, last = inner_models(model)
+        return resamples(model) and _stated_rates(last) is None
     if hasattr(model, "calibration_"):
         return model.calibration_ is None
     if any(hasattr(model, name) for name in ("best_estimator_", "final_estimator_", "priors_")):
@@ -243,13 +268,18 @@ def _hides_rates(model: Any) -> bool:
 def _balances_by_sampling(model: Any) -> bool:
     """Whether it is an ensemble whose members each see classes of equal size and weight."""
     strategy = getattr(model, "sampling_strategy", None)
-    return strategy in ("auto", "all") and not (_is_weighted(model) or _holds_a_remedy(model))
+    return strategy in ("auto", "all", "not minority") and not (
+        _is_weighted(model) or _holds_a_remedy(model)
+    )
 
 
 def _gives_votes(model: Any) -> bool:
     """Whether its probabilities are a softmax of AdaBoost's vote, which never nears 0 or 1."""
     if hasattr(model, "staged_score") or getattr(model, "_pools_stumps", False):
         return True
+    if isinstance(model, VotingClassifier):
+        members = getattr(model, "estimators_", ())
+        return any(_gives_votes(part) for each in members for part in inner_models(each))
     return hasattr(model, "estimators_") and _gives_votes(getattr(model, "estimator", None))
 
 
@@ -271,20 +301,31 @@ def _check_has_rates(model: Any) -> None:
             )
 
 
+def _class_weight(model: Any) -> Any:
+    return None if _ignores_weights(model) else getattr(model, "class_weight", None)
+
+
+def _stated_rates(model: Any) -> Any:
+    """Its class rates, up to a factor, if they can be read without knowing its training rows."""
+    if isinstance(model, ComplementNB):  # It stores the priors, and predicts without them.
+        return np.ones(len(model.classes_))
+    if hasattr(model, "class_log_prior_"):
+        return np.exp(model.class_log_prior_)
+    for name in ("class_prior_", "priors_", "class_rates_"):
+        if hasattr(model, name):
+            return getattr(model, name)
+    if isinstance(_class_weight(model), str) or _balances_by_sampling(model):
+        return np.ones(len(model.classes_))
+    return None
+
+
 def assumed_rates(model: Any, totals: Floats) -> Floats:
     """The class rates behind the probabilities of a model fitted on classes of these sizes."""
     _check_has_rates(model)
     *_, last = inner_models(model)
-    class_weight = None if _ignores_weights(last) else getattr(last, "class_weight", None)
-    if isinstance(last, ComplementNB):  # It stores the priors, and predicts without them.
-        totals = np.ones(len(totals))
-    elif hasattr(last, "class_log_prior_"):
-        totals = np.exp(last.class_log_prior_)
-    elif hasattr(last, "class_prior_") or hasattr(last, "priors_"):
-        totals = last.class_prior_ if hasattr(last, "class_prior_") else last.priors_
-    elif isinstance(class_weight, str) or _balances_by_sampling(last):
-        totals = np.ones(len(totals))
-    elif isinstance(class_weight, dict):
+    if (stated := _stated_rates(last)) is not None:
+        totals = stated
+    elif isinstance(class_weight := _class_weight(last), dict):
         totals = totals * per_class(class_weight, last.classes_.tolist(), "class_weight", 1.0)
     rates: Floats = totals / totals.sum()
     return rates

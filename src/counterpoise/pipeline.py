@@ -15,7 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_memory
 
 from counterpoise._sampling import resample_with
-from counterpoise._sampling.resample import follows_rows, length_of
+from counterpoise._sampling.resample import follows_rows, length_of, resamples
 
 __all__ = ["Pipeline", "make_pipeline"]
 
@@ -38,7 +38,7 @@ def _can_resample(self: "Pipeline") -> bool:
     last = self.steps[-1][1]
     if _is_blank(last) or hasattr(last, "fit_resample"):
         return True
-    return _resamples(self) and hasattr(last, "transform") and not hasattr(last, "predict")
+    return resamples(self) and hasattr(last, "transform") and not hasattr(last, "predict")
 
 
 class Pipeline(pipeline.Pipeline):
@@ -99,7 +99,7 @@ class Pipeline(pipeline.Pipeline):
 
         Pass parameter `p` of step `s` as ``s__p``, or by its own name under metadata routing.
         """
-        if _resamples(self):
+        if resamples(self):
             self._fit_last("fit", X, y, params)
         else:
             super().fit(X, y, **params)
@@ -108,14 +108,14 @@ class Pipeline(pipeline.Pipeline):
     @available_if(lambda self: _without_samplers(self).fit_predict)  # type: ignore[untyped-decorator]
     def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and return the last step's `fit_predict` of the resampled rows."""
-        if not _resamples(self):
+        if not resamples(self):
             return super().fit_predict(X, y, **params)
         return self._fit_last("fit_predict", X, y, params)
 
     @available_if(lambda self: _without_samplers(self).fit_transform)  # type: ignore[untyped-decorator]
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit on resampled rows and transform the rows of X, so that they still match y."""
-        if not _resamples(self):
+        if not resamples(self):
             return super().fit_transform(X, y, **params)
         stages = list(_stages(self, "fit_transform", params))
         if _is_sampler([stage.step for stage in stages if not _is_blank(stage.step)][-1]):
@@ -177,12 +177,6 @@ def _is_sampler(step: Any) -> bool:
     return not isinstance(step, pipeline.Pipeline) and hasattr(step, "fit_resample")
 
 
-def _resamples(step: Any) -> bool:
-    if isinstance(step, pipeline.Pipeline):
-        return any(_resamples(inner) for _, inner in step.steps)
-    return _is_sampler(step)
-
-
 def _requesting_method(sampler: Any) -> str:
     # scikit-learn's routing knows no fit_resample unless imbalanced-learn has taught it.
     return "fit_resample" if hasattr(sampler, "set_fit_resample_request") else "fit"
@@ -194,7 +188,7 @@ def _without_samplers(chain: Any) -> Any:
     def stand_in(step: Any) -> Any:
         if _is_sampler(step):
             return "passthrough"
-        return Pipeline(step.steps) if _resamples(step) else step
+        return Pipeline(step.steps) if resamples(step) else step
 
     return pipeline.Pipeline([(name, stand_in(step)) for name, step in chain.steps])
 
@@ -266,7 +260,7 @@ def _stages(
         own = {callee: dict(values) for callee, values in routed.get(name, {}).items()}
         stage = _Stage(chain, index, own, memory, held_out)
         callee = method if index == len(chain.steps) - 1 else "fit_transform"
-        if _resamples(step) and not _is_sampler(step):
+        if resamples(step) and not _is_sampler(step):
             yield from _stages(step, callee, own.get(callee, {}), stage)
         else:
             _check_step(name, step, callee)

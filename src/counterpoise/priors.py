@@ -236,15 +236,15 @@ class PriorAdjustedClassifier(Wrapper):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit the estimator, passing it `sample_weight` and `fit_params`."""
-        if not hasattr(self.estimator, "predict_proba"):
-            raise ValueError(
-                f"{type(self.estimator).__name__} has no predict_proba, so it has no priors to "
-                "adjust. Wrap it in scikit-learn's CalibratedClassifierCV first."
-            )
         training = Training.checked(X, y, sample_weight, fit_params)
         if self.from_priors is None:
             check_priors(self.priors, training.labels.classes.tolist())  # Before the slow part.
         model, totals = fit_clone(self.estimator, training)
+        if not hasattr(model, "predict_proba"):  # A stack has it only once fitted.
+            raise ValueError(
+                f"{type(model).__name__} has no predict_proba, so it has no priors to "
+                "adjust. Wrap it in scikit-learn's CalibratedClassifierCV first."
+            )
         classes = np.asarray(model.classes_)
         check_priors(self.priors, classes.tolist())
         if self.from_priors is None:

@@ -288,6 +288,7 @@ class WeightedClassifier(Rebalanced):
         return weights
 
     def _default_gains(self, training: Training) -> Floats:
-        if self.weights == "overlap":  # It balances the classes, and is slow to work out again.
+        # It balances the classes, and is slow to work out again.
+        if isinstance(self.weights, str) and self.weights == "overlap":
             return super()._default_gains(training)
         return class_totals(training.labels, self._weigh(training)) / training.totals

@@ -9,6 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectFromModel
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -31,6 +32,7 @@ from counterpoise.priors import (
 from counterpoise.under_sampling import RandomUnderSampler
 
 BALANCED = LogisticRegression(class_weight="balanced")
+PLAIN = LogisticRegression()
 
 
 def test_adjusting_equals_fitting_with_the_new_priors(gaussians):
@@ -110,6 +112,13 @@ def test_priors_change_without_a_refit(gaussians):
         (StackingClassifier([("weighted", BALANCED)], LDA()), [0.95, 0.05]),
         (BaggingClassifier(CalibratedClassifierCV(BALANCED, cv=2), 2), [0.95, 0.05]),
         (ResampledClassifier(RandomUnderSampler(), LDA()), [0.95, 0.05]),
+        (pipeline.make_pipeline(RandomUnderSampler(sampling_strategy=0.25), LDA()), [0.8, 0.2]),
+        (pipeline.make_pipeline(RandomUnderSampler(sampling_strategy=0.25), BALANCED), [0.5, 0.5]),
+        (pipeline.make_pipeline(pipeline.make_pipeline("passthrough"), PLAIN), [0.95, 0.05]),
+        (BaggingClassifier(make_pipeline(SelectFromModel(BALANCED), PLAIN), 2), [0.95, 0.05]),
+        (BaggingClassifier(StackingClassifier([("weighted", BALANCED)], PLAIN), 2), [0.95, 0.05]),
+        (StackingClassifier([("weighted", BALANCED)]), [0.95, 0.05]),
+        (BalancedRandomForestClassifier(3, sampling_strategy="not minority"), [0.5, 0.5]),
     ],
 )
 def test_the_estimators_own_weights_and_priors_are_not_applied_twice(gaussians, estimator, rates):
@@ -130,6 +139,13 @@ def test_the_estimators_own_weights_and_priors_are_not_applied_twice(gaussians, 
         (BaggingClassifier(BALANCED, 2), "unknown"),
         (BaggingClassifier(pipeline.make_pipeline(RandomUnderSampler(), LDA()), 2), "unknown"),
         (VotingClassifier([("weighted", BALANCED)], voting="soft"), "unknown"),
+        (VotingClassifier([("boosted", AdaCostClassifier())], voting="soft"), "rescaled votes"),
+        (
+            pipeline.make_pipeline(
+                pipeline.make_pipeline(RandomUnderSampler(), MinMaxScaler()), PLAIN
+            ),
+            "unknown",
+        ),
         (with_cost_cutoff(BALANCED, pos_label=1, miss_cost=2), "unknown"),
     ],
 )
@@ -181,7 +197,7 @@ def test_models_whose_priors_cannot_be_known_are_refused(gaussians):
     with pytest.raises(ValueError, match="LinearSVC has no predict_proba"):
         PriorAdjustedClassifier(LinearSVC()).fit(X, y)
     with pytest.raises(ValueError, match="from_priors='balanced'"):
-        PriorAdjustedClassifier(pipeline.make_pipeline(RandomUnderSampler(), LDA())).fit(X, y)
+        PriorAdjustedClassifier(pipeline.make_pipeline(RandomUnderSampler(), PLAIN)).fit(X, y)
 
 
 @pytest.mark.parametrize(("estimator", "cv"), [(LogisticRegression(), None), (LinearSVC(), 3)])
@@ -203,3 +219,26 @@ def test_bad_costs_are_named(costs):
 @pytest.mark.parametrize("estimator", [LogisticRegression(), LDA()], ids=["weights", "repeats"])
 def test_scikit_learn_accepts_it(estimator):
     check_estimator(PriorAdjustedClassifier(estimator), on_skip=None)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("settings", "weight", "odds"),
+    [
+        ({"is_unbalance": True}, 1, 1),
+        ({"is_unbalance": True}, 2, 2),
+        ({"is_unbalance": False}, 1, 1 / 19),
+        ({"scale_pos_weight": 4}, 1, 4 / 19),
+        ({"scale_pos_weight": 4, "class_weight": {1: 2}}, 1, 8 / 19),
+    ],
+)
+def test_lightgbms_own_weights_count_in_the_old_priors(settings, weight, odds):
+    lightgbm = pytest.importorskip("lightgbm")
+    X, y = np.repeat([[0.0], [1], [0], [1]], [285, 95, 5, 15], axis=0), np.repeat([0, 1], [380, 20])
+    booster = lightgbm.LGBMClassifier(learning_rate=0.3, n_jobs=1, verbose=-1, **settings)
+    model = PriorAdjustedClassifier(booster).fit(X, y, sample_weight=np.where(y, weight, 1))
+    assert model.from_priors_[1] / model.from_priors_[0] == pytest.approx(odds)
+    assert_allclose(model.predict_proba([[0], [1]])[:, 1], [0.25, 0.75], atol=1e-3)
+    if settings != {"is_unbalance": False}:
+        with pytest.raises(ValueError, match="unknown"):
+            PriorAdjustedClassifier(BaggingClassifier(booster, 2)).fit(X, y)

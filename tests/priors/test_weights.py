@@ -175,3 +175,8 @@ def test_labels_that_cannot_match_are_not_counted_as_errors(truth, message):
 def test_named_probability_columns_are_read_by_name():
     proba = pd.DataFrame({"ok": [0.9, 0.1], "fraud": [0.1, 0.9]})
     assert weighted_loss(["ok", "fraud"], proba, loss="log") == pytest.approx(-np.log(0.9))
+
+
+def test_costs_may_be_a_series(gaussians):
+    model = WeightedClassifier(LDA(), pd.Series({1: 4, 0: 1})).fit(*gaussians(200))
+    assert model.cutoff_ == pytest.approx(0.2)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.pipeline import Pipeline
+
 from counterpoise._sampling.parameters import ParameterError, check_methods
 from counterpoise._sampling.plan import Plan, count_rows, is_pandas
 from counterpoise._sampling.recipes import Recipes
@@ -18,6 +20,13 @@ def is_sampler(estimator: Any) -> bool:
     (True, False)
     """
     return hasattr(estimator, "fit_resample")
+
+
+def resamples(step: Any) -> bool:
+    """Whether it is a sampler, or a pipeline that holds one at any depth."""
+    if isinstance(step, Pipeline):
+        return any(resamples(inner) for _, inner in step.steps)
+    return is_sampler(step)
 
 
 def check_sampler(name: str, sampler: Any, *methods: str) -> None:
