@@ -183,3 +183,56 @@ def test_columns_named_like_methods_are_ordinary_columns():
         sampler.fit_resample(frame, y)[0], SMOTE(random_state=0).fit_resample(X, y)[0]
     )
     assert sampler.fit(frame, y).feature_names_in_.tolist() == list(frame)
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        list,
+        np.array,
+        pd.Series,
+        pl.Series,
+        pa.array,
+        lambda texts: [{t: 1} for t in texts],
+        lambda texts: [[t] * int(t[-1]) + [t] for t in texts],
+        lambda texts: pd.Series(texts).str.split(),
+    ],
+)
+def test_weights_follow_a_function_over_documents(container):
+    texts, y, rows = [f"document {n}" for n in range(6)], np.arange(6) % 2, [5, 0, 2, 5]
+
+    def follow(made):
+        sampler = FunctionSampler(func=lambda X, y: (container(made), y[rows]), validate=False)
+        return resample_with(sampler, container(texts), y, np.arange(6) * 10)[2]
+
+    assert_array_equal(follow([texts[row] for row in rows]), [50, 0, 20, 50])
+    with pytest.raises(ValueError, match="makes new documents"):
+        follow([texts[row].upper() for row in rows])
+
+
+@pytest.mark.parametrize("shape", [(6,), (6, 2, 3)])
+def test_weights_follow_a_function_over_numbers_or_images(shape):
+    X, rows = np.random.default_rng(0).random(shape), [5, 0, 2]
+    sampler = FunctionSampler(func=lambda X, y: (X[rows], y[rows]), validate=False)
+    assert_array_equal(resample_with(sampler, X, np.arange(6) % 2, np.arange(6))[2], rows)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_function_leaves_large_integers_exact(frame):
+    ids = 2**53 + 1 + 2 * np.arange(6)
+    X = frame({"id": ids, "size": np.arange(6) / 3})
+    made, y = FunctionSampler(func=lambda X, y: (X[:1:-1], y[:1:-1])).fit_resample(X, (0, 1) * 3)
+    assert np.asarray(made["id"]).tolist() == ids[:1:-1].tolist()
+    assert y == (1, 0, 1, 0)
+
+
+def test_a_value_outside_a_columns_categories_is_not_lost():
+    X = pd.DataFrame({"level": pd.Categorical([1, 2]), "size": [0.0, 1.0]})
+    sampler = FunctionSampler(func=lambda X, y: (X + 0.5, np.where(y == "a", "c", y)))
+    for y in (
+        pd.Series(["a", "b"], dtype="category"),
+        pl.Series(["a", "b"], dtype=pl.Enum(["a", "b"])),
+    ):
+        made, labels = sampler.fit_resample(X, y)
+        assert (list(made["level"]), list(labels)) == ([1.5, 2.5], ["c", "b"])
+        assert FunctionSampler().fit_resample(X, y)[1].dtype == y.dtype

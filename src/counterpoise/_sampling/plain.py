@@ -1,5 +1,7 @@
 """Plain arrays for samplers that build their own output, and the way back."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,10 @@ from sklearn.utils import check_array
 from counterpoise._sampling.plan import is_pandas
 from counterpoise._sampling.targets import is_one_hot
 from counterpoise._table.columns import dense, is_sparse
+from counterpoise._types import Array, Mask, Rows
+
+Trace = Callable[[], tuple[Rows, Mask]]
+"""Gives each output row's input row, and whether the two are equal."""
 
 
 def as_plain(X: Any, accept_sparse: bool = True) -> Any:
@@ -15,7 +21,7 @@ def as_plain(X: Any, accept_sparse: bool = True) -> Any:
     return check_array(X, accept_sparse=["csr", "csc"] if accept_sparse else False, copy=True)
 
 
-def restore_table(values: Any, like: Any) -> Any:
+def restore_table(values: Any, like: Any, trace: Trace | None = None) -> Any:
     """Put a table into the kind of container that `like` is."""
     if isinstance(like, list):
         return dense(values).tolist()
@@ -25,13 +31,13 @@ def restore_table(values: Any, like: Any) -> Any:
 
     from counterpoise._sampling.frames import frame_of
 
-    columns = dense(values).T
+    columns, trace = dense(values).T, trace and cache(trace)
     if is_pandas(like):
-        parts = [_like_series(cells, like.iloc[:, j]) for j, cells in enumerate(columns)]
+        parts = [_like_series(cells, like.iloc[:, j], trace) for j, cells in enumerate(columns)]
         return type(like)(dict(enumerate(parts))).set_axis(like.columns, axis=1)
     frame = nw.from_native(like, eager_only=True)
     named = {
-        name: nw.from_native(_like_series(cells, frame[name].to_native()), series_only=True)
+        name: nw.from_native(_like_series(cells, frame[name].to_native(), trace), series_only=True)
         for name, cells in zip(frame.columns, columns, strict=True)
     }
     return frame_of(named, nw.get_native_namespace(frame))
@@ -46,20 +52,36 @@ def restore_target(labels: Any, like: Any) -> Any:
         return type(like)(rows) if is_sparse(like) else restore_table(rows, like)
     if np.ndim(like) == 2:
         return restore_table(labels[:, None], like)
-    if isinstance(like, list):
-        return labels.tolist()
+    if isinstance(like, list | tuple):
+        return type(like)(labels.tolist())
     return _like_series(labels, like)
 
 
-def _like_series(values: Any, like: Any) -> Any:
+def _unrounded(values: Array, original: Array, trace: Trace) -> Array:
+    """Kept rows get back the integers that lost digits as floats."""
+    sources, unchanged = trace()
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(original.dtype)
+    whole[unchanged] = original[sources[unchanged]]
+    return whole if (whole == values).all() else values
+
+
+def _like_series(values: Any, like: Any, trace: Trace | None = None) -> Any:
     """Take the dtype of `like` too, unless that would change a value."""
     import narwhals as nw
 
     series = nw.from_native(like, series_only=True, pass_through=True)
     if not isinstance(series, nw.Series):
         return values
+    floated = values.dtype.kind == "f" and series.dtype.is_integer()
+    if trace and floated and np.abs(values).max(initial=0) >= 2**53:
+        values = _unrounded(values, series.to_numpy(), trace)
     fits = True
-    if values.dtype.kind in "iuf" and (series.dtype.is_integer() or series.dtype == nw.Boolean):
+    if is_pandas(like) and like.dtype == "category":
+        fits = bool(np.isin(values, like.cat.categories).all())
+    elif isinstance(series.dtype, nw.Enum):
+        fits = bool(np.isin(values, series.dtype.categories).all())
+    elif values.dtype.kind in "iuf" and (series.dtype.is_integer() or series.dtype == nw.Boolean):
         with np.errstate(invalid="ignore"):
             fits = bool((values.astype(series.drop_nulls().to_numpy().dtype) == values).all())
     if is_pandas(like):

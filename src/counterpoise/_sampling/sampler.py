@@ -54,12 +54,16 @@ class BaseSampler(OneToOneFeatureMixin, BaseEstimator, metaclass=ABCMeta):
     def fit_resample(self, X: Any, y: Any, **params: Any) -> tuple[Any, ...]:
         """Return the resampled `X` and `y`, each in the container it came in."""
         from counterpoise._sampling.plain import as_plain, restore_table, restore_target
+        from counterpoise._sampling.trace import trace
 
         labels = self._prepare(X, y)
         table, target, *rest = self._fit_resample(
             as_plain(X), labels.classes[labels.codes], **params
         )
-        return restore_table(table, X), restore_target(target, y), *rest
+        restored = restore_table(
+            table, X, lambda: trace(self, as_plain(X), labels.classes[labels.codes], table, target)
+        )
+        return restored, restore_target(target, y), *rest
 
     def plan(self, X: Any, y: Any) -> Plan:
         """Resample, and work out from the result which rows were kept and which are new."""

@@ -12,7 +12,7 @@ from counterpoise._neighbors.twins import fingerprints
 from counterpoise._sampling.plan import Plan, count_rows, is_pandas
 from counterpoise._sampling.recipes import Donors, Recipes
 from counterpoise._sampling.targets import is_one_hot, read_target
-from counterpoise._table.columns import Columns, to_columns
+from counterpoise._table.columns import Columns, is_sparse, to_columns
 from counterpoise._types import Array, Ints, Mask, Rows
 
 
@@ -21,7 +21,7 @@ def traced_plan(sampler: Any, X: Any, y: Any) -> Plan:
     X_new, y_new = sampler.fit_resample(X, y)[:2]
     sources, unchanged = trace(sampler, X, y, X_new, y_new)
     labels, new_labels = _label_codes(y, y_new)
-    if (labels[sources] != new_labels).any() or np.shape(X)[1] != np.shape(X_new)[1]:
+    if (labels[sources] != new_labels).any() or np.shape(X)[1:] != np.shape(X_new)[1:]:
         raise ValueError(
             f"{type(sampler).__name__} changes the labels or the columns, which a plan cannot "
             "describe. Use it as a step of a Pipeline instead."
@@ -39,9 +39,10 @@ def trace(sampler: Any, X: Any, y: Any, X_new: Any, y_new: Any) -> tuple[Rows, M
     """Each output row's input row, or the nearest of its class; and whether the two are equal."""
     labels, new_labels = _label_codes(y, y_new)
     same_labels = np.array_equal(labels, new_labels)
-    columns = to_columns(X)
+    documents = _are_documents(X)
+    columns = to_columns(_as_table(X, documents))
     try:
-        made = to_columns(X_new, like=columns.layout)
+        made = to_columns(_as_table(X_new, documents), like=columns.layout)
     except ValueError as error:
         if same_labels:
             return np.arange(len(labels)), np.zeros(len(labels), bool)
@@ -63,11 +64,39 @@ def trace(sampler: Any, X: Any, y: Any, X_new: Any, y_new: Any) -> tuple[Rows, M
     lost = np.flatnonzero(~unchanged)
     if len(lost) and (same_labels or np.array_equal(hashes, new_hashes)):
         return np.arange(len(labels)), hashes == new_hashes  # Rows edited where they stand.
+    if len(lost) and documents:
+        raise ValueError(
+            f"{type(sampler).__name__} makes new documents, so weights and groups cannot follow "
+            "their rows. Resample after the step that turns the documents into columns, or "
+            "use a sampler that sets sample_indices_."
+        )
     for label in np.unique(new_labels[lost]):
         asking, pool = lost[new_labels[lost] == label], np.flatnonzero(labels == label)
         pool = pool if len(pool) else np.arange(len(labels))
         sources[asking] = pool[_nearest(columns.take(pool), made.take(asking))]
     return sources, unchanged
+
+
+def _are_documents(X: Any) -> bool:
+    """Whether each row is one text, dict or list of tokens, between which there is no distance."""
+    if hasattr(X, "columns") or is_sparse(X):
+        return False
+    if not isinstance(X, list | tuple):
+        values = np.asarray(X)
+        return values.ndim == 1 and values.dtype.kind in "OSUT"
+    lengths = {len(row) for row in X if hasattr(row, "__len__")}
+    return len(lengths) > 1 or any(isinstance(row, str | bytes | dict) for row in X[:1])
+
+
+def _as_table(X: Any, documents: bool) -> Any:
+    """Documents as one column, and images as one row each. A table stays as it is."""
+    if documents:
+        cells = X if isinstance(X, list | tuple) else np.asarray(X)
+        plain = (cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells)
+        return np.fromiter(map(repr, plain), object)[:, None]
+    if hasattr(X, "columns") or is_sparse(X) or np.ndim(X) == 2:
+        return X
+    return np.asarray(X).reshape(len(X), -1)
 
 
 def _label_codes(y: Any, y_new: Any) -> tuple[Ints, Ints]:
