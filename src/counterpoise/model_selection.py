@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator, cross_val_predict
 from sklearn.utils import check_random_state, check_scalar
 
+from counterpoise._sampling.parameters import check_count
 from counterpoise._table.labels import to_labels
 from counterpoise._types import Rows
 
@@ -49,6 +50,7 @@ class InstanceHardnessCV(BaseCrossValidator):
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Rows, Rows]]:
         """Yield the training and test positions of each fold. `y` must have two classes."""
+        check_count("n_splits", self.n_splits, 2)
         if groups is not None:
             warnings.warn(
                 "InstanceHardnessCV ignores groups, so a group can fall on both sides of a split. "

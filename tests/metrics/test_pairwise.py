@@ -36,3 +36,9 @@ def test_bad_input_is_named(options, X, message):
 def test_an_unknown_category_is_named():
     with pytest.raises(ValueError, match="Feature 0 holds the code 4"):
         ValueDifferenceMetric().fit([[0], [1]], [0, 1]).pairwise([[4]])
+
+
+@pytest.mark.parametrize(("name", "value"), [("k", "1"), ("r", None), ("n_categories", [2.5])])
+def test_a_setting_of_the_wrong_type_is_named(name, value):
+    with pytest.raises(ValueError, match=rf"\b{name}\b"):
+        ValueDifferenceMetric(**{name: value}).fit([[0], [1]], [0, 1])

@@ -63,3 +63,9 @@ def test_a_seed_fixes_the_epochs_and_they_differ():
 def test_sizes_must_be_positive(name):
     with pytest.raises(ValueError, match=name):
         BalancedBatchSampler(y, **{name: 0})
+
+
+@pytest.mark.parametrize("n_splits", [1, 2.5, None])
+def test_a_bad_number_of_folds_is_named(n_splits):
+    with pytest.raises(ValueError, match="n_splits"):
+        next(InstanceHardnessCV(None, n_splits=n_splits).split([[0], [1]], [0, 1]))

@@ -1,5 +1,6 @@
 """Distances between rows of categories."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -57,13 +58,15 @@ class ValueDifferenceMetric(BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the class shares. X holds codes 0, 1, ..., as `OrdinalEncoder` gives them."""
-        if not (self.k >= 1 and self.r > 0):
-            raise ValueError(f"k must be at least 1 and r above 0, not k={self.k}, r={self.r}.")
+        k: Any = self.k
+        r: Any = self.r
+        if not (all(isinstance(each, Real) for each in (k, r)) and k >= 1 and r > 0):
+            raise ValueError(f"k must be at least 1 and r above 0, not k={k!r}, r={r!r}.")
         codes = self._to_codes(X, reset=True)
         labels = to_labels(y, len(codes), min_classes=1)
         automatic = isinstance(self.n_categories, str) and self.n_categories == "auto"
         sizes = codes.max(axis=0) + 1 if automatic else np.asarray(self.n_categories)
-        if sizes.shape != codes.shape[1:]:
+        if sizes.shape != codes.shape[1:] or sizes.dtype.kind not in "iu":
             raise ValueError(
                 f"n_categories must be 'auto' or a count for each of the {codes.shape[1]} "
                 f"features, not {self.n_categories!r}."
