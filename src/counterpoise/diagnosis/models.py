@@ -142,8 +142,9 @@ class Linear(Learner):
 def fit_linear(matrix: Any, rare: Mask) -> Scorer:
     # Few rare rows against many columns need a firmer penalty.
     freedom = np.clip(rare.sum() / matrix.shape[1] ** 2, 0.003, 0.3)
-    model = LogisticRegression(C=freedom, class_weight="balanced", tol=1e-3, max_iter=1000)
-    scorer: Scorer = model.fit(matrix, rare).decision_function
+    model = LogisticRegression(class_weight="balanced", tol=1e-3, max_iter=1000)
+    # Equal weights act as C, which scikit-learn's versions name differently.
+    scorer: Scorer = model.fit(matrix, rare, np.full(len(rare), freedom)).decision_function
     return scorer
 
 
