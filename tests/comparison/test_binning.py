@@ -1,9 +1,15 @@
 import numpy as np
+import pytest
+import sklearn
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from counterpoise.comparison.binning import Prebinned
 
 
+@pytest.mark.skipif(
+    tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9),
+    reason="Older boosters may ignore the weights when they cut their bins.",
+)
 def test_binning_first_gives_the_boosters_own_model():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1500, 3))
