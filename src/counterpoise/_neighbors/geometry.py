@@ -119,15 +119,17 @@ def _to_unit_length(numbers: Any, weights: Floats) -> Any:
     if isinstance(numbers, np.ndarray):
         largest = np.abs(numbers).max(axis=1, initial=0).astype(np.float64)
         unit = np.empty((len(numbers), len(weights) + 1))
-        unit[:, -1] = largest == 0
         unit[:, :-1] = numbers / np.where(largest > 0, largest, 1)[:, None] * weights
-        unit /= np.linalg.norm(unit, axis=1, keepdims=True)
+        lengths = np.linalg.norm(unit[:, :-1], axis=1)
+        unit[:, -1] = lengths == 0
+        unit /= np.where(lengths > 0, lengths, 1)[:, None]
         return unit
     largest = abs(numbers).max(axis=1).toarray().ravel()
     rows = np.repeat(np.arange(len(largest)), np.diff(numbers.indptr))
     cells = numbers.data / np.where(largest > 0, largest, 1)[rows] * weights[numbers.indices]
-    lengths = np.sqrt(np.bincount(rows, cells**2, len(largest))) + (largest == 0)
-    return _beside(_with_cells(numbers, cells / lengths[rows]), (largest == 0)[:, None] * 1.0)
+    lengths = np.sqrt(np.bincount(rows, cells**2, len(largest)))
+    cells /= np.where(lengths > 0, lengths, 1)[rows]
+    return _beside(_with_cells(numbers, cells), (lengths == 0)[:, None] * 1.0)
 
 
 def _with_cells(matrix: Any, cells: Floats) -> Any:
