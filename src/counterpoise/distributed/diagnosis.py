@@ -33,7 +33,7 @@ from counterpoise.distributed.folder import open_folder
 from counterpoise.distributed.merge import Inquiry, Pairs, complete
 from counterpoise.distributed.overlap import Scores
 from counterpoise.distributed.partitions import Partitions
-from counterpoise.distributed.table import Block, Reader, Table, survey
+from counterpoise.distributed.table import Block, Reader, Table, concatenate, survey
 from counterpoise.distributed.votes import contested
 from counterpoise.overlap.forecast import forecast_in
 from counterpoise.overlap.measures import shuffled_overlap
@@ -68,14 +68,17 @@ def from_folder(path: FilePath, reading: Mapping[str, Any]) -> tuple[Partitions,
 
 
 def _find_roles(partitions: Partitions) -> Roles:
-    """Ids as the first sizeable partition shows them; constants as all do."""
-    best, found = -1, Roles()
+    """Ids as the first sizeable partition shows them, or some small ones; constants as all do."""
+    small = []
     for number in range(len(partitions.parts)):
-        ((size, roles),) = partitions.map(_roles, only=[number])
-        if size > best:
-            best, found = size, roles
-        if best >= _ROLE_ROWS:
+        (found,) = partitions.map(_roles_or_rows, only=[number])
+        if isinstance(found, Roles):
             break
+        small += [found] if len(found) else []
+        if sum(map(len, small)) >= _ROLE_ROWS:
+            break
+    if not isinstance(found, Roles):
+        found = find_roles(concatenate(small))
     if not found.constants:
         return found
     seen = partitions.map(_distinct_cells, share(list(found.constants)))
@@ -85,8 +88,9 @@ def _find_roles(partitions: Partitions) -> Roles:
     return Roles(found.ids, constants, (*found.splits, *splits))
 
 
-def _roles(part: tuple[Any, Any], _: int) -> tuple[int, Roles]:
-    return len(part[1]), find_roles(part[0]) if len(part[1]) else Roles()
+def _roles_or_rows(part: tuple[Any, Any], _: int) -> Any:
+    X = part[0][part[1].notna().to_numpy()]
+    return find_roles(X) if len(X) >= _ROLE_ROWS else X
 
 
 def _distinct_cells(part: tuple[Any, Any], _: int, names: list[Any]) -> dict[Any, list[str]]:

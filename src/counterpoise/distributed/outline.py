@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import dask
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
@@ -14,8 +13,10 @@ from counterpoise._sampling import Plan, Recipes
 from counterpoise._sampling.frames import fresh_labels, label_clashes
 from counterpoise._types import Array, Ints, Rows
 from counterpoise.distributed.clusters import compute, share
-from counterpoise.distributed.partitions import Partitions, codes_of
+from counterpoise.distributed.partitions import Partitions, codes_of, lazy_frame
 from counterpoise.distributed.table import concatenate, local_rows
+
+_LABEL = "__counterpoise_label__"
 
 Keep = Callable[[Ints], Rows]
 """From a partition's class codes to the rows that stay."""
@@ -92,10 +93,12 @@ class Outline:
             for size, draw in self.batches:
                 pieces.append(dask.delayed(_make)(parents, draw, clashes, start))
                 start += size
-        return tuple(
-            dd.from_delayed([piece[side] for piece in pieces], meta=like._meta, verify_meta=False)
-            for side, like in enumerate((X, y))
-        )
+        # Both come from one frame, or Dask would shuffle them by index to put them together again.
+        whole = lazy_frame([*map(dask.delayed(_beside), pieces)], _beside((X._meta, y._meta)))
+        features = whole.drop(columns=_LABEL)
+        if features.columns.dtype != X.columns.dtype:
+            features = features.map_partitions(_with_columns, X.columns, meta=X._meta)
+        return features, whole[_LABEL].rename(y.name)
 
 
 def _count(part: tuple[Any, Any], _: int, classes: Array) -> tuple[Ints, int, Any]:
@@ -120,6 +123,14 @@ def _keep(part: tuple[Any, Any], keep: Keep, classes: Array) -> Rows:
 
 def _take(part: tuple[Any, Any], rows: Rows) -> tuple[Any, Any]:
     return part[0].iloc[rows], part[1].iloc[rows]
+
+
+def _beside(part: tuple[Any, Any]) -> Any:
+    return part[0].assign(**{_LABEL: part[1]})
+
+
+def _with_columns(frame: Any, columns: Any) -> Any:
+    return frame.set_axis(columns, axis=1)
 
 
 def _make(parents: tuple[Any, Any], recipes: Recipes, clashes: Any, start: int) -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from counterpoise._types import Array, Floats, Ints, Rows
 from counterpoise.distributed.merge import Inquiry
-from counterpoise.distributed.partitions import Partitions
+from counterpoise.distributed.partitions import Partitions, lazy_frame
 from counterpoise.distributed.table import Table, local_rows, local_span, survey
 from counterpoise.distributed.votes import contested
 from counterpoise.overlap.measures import Overlap, voting_rules
@@ -76,8 +76,6 @@ class _LazyRows:
     chances: Floats
 
     def __call__(self) -> Any:
-        import dask.dataframe as dd
-
         def piece(number: int) -> Any:
             rows = local_rows(self.positions, self.offsets, number)
             chances = self.chances[local_span(self.positions, self.offsets, number)]
@@ -85,7 +83,7 @@ class _LazyRows:
             return dask.delayed(_tabulate)(part, start, rows, chances)
 
         pieces = [piece(number) for number in range(len(self.partitions.parts))]
-        return dd.from_delayed(pieces, verify_meta=False)
+        return lazy_frame(pieces)
 
 
 def _tabulate(part: tuple[Any, Any], start: int, rows: Rows, chances: Array) -> Any:

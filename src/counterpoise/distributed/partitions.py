@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import dask
 import numpy as np
 import pandas as pd
+from dask.utils import get_default_shuffle_method
 
 from counterpoise._dispatch import is_dask
 from counterpoise._table.frames import to_codes
@@ -14,10 +16,10 @@ from counterpoise._table.labels import Labels, to_labels
 from counterpoise._types import Array, Ints
 from counterpoise.distributed.clusters import capacity, compute
 
-LABEL = "__counterpoise_label__"
 MAX_CLASSES = 10_000
 _WORKING_COPIES = 8
 """A task holds the rare rows several times over: as sent, stacked, and in its tree."""
+_ALIKE = "Take both from one table, after any filtering or repartitioning."
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,14 @@ def codes_of(y: Any, classes: Array) -> Ints:
     return to_codes(y, classes)[0]
 
 
+def lazy_frame(pieces: list[Any], meta: Any = None) -> Any:
+    """Delayed frames as one. Left alone, Dask would turn dates and decimals in objects to text."""
+    import dask.dataframe as dd
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(pieces, meta=meta, verify_meta=False)
+
+
 def _pair_up(X: Any, y: Any) -> list[Any]:
     is_frame = hasattr(X, "columns")
     if not is_dask(y) or y.ndim != 1 or is_frame != hasattr(y, "index"):
@@ -95,9 +105,7 @@ def _pair_up(X: Any, y: Any) -> list[Any]:
     if X.ndim != 2:
         raise ValueError(f"X must be a table of rows and columns; it has {X.ndim} dimension(s).")
     if is_frame:
-        # One frame, since Dask may cut the same file differently for different sets of columns.
-        parts = X.assign(**{LABEL: y}).to_delayed()
-        return [dask.delayed(_split)(part, y.name) for part in parts]
+        return _pair_frames(X, y)
     X = X.rechunk({1: -1})
     if not np.isnan(X.shape[0] + y.shape[0]):
         if len(X) != len(y):
@@ -106,13 +114,36 @@ def _pair_up(X: Any, y: Any) -> list[Any]:
     return [dask.delayed(_join)(*pair) for pair in zip(_pieces(X), _pieces(y), strict=True)]
 
 
+def _pair_frames(X: Any, y: Any) -> list[Any]:
+    """By position, as in memory. Dask's own alignment goes by index, and shuffles the rows."""
+    known = X.known_divisions and y.known_divisions
+    with dask.config.set({"optimization.tune.active": False}):  # It would cut them differently.
+        if X.npartitions != y.npartitions or (known and X.divisions != y.divisions):
+            return _pair_by_counting(_pieces(X), _pieces(y))
+        # One expression, so that what X and y have in common is read once.
+        unchecked = {"meta": X._meta, "enforce_metadata": False, "align_dataframes": False}
+        return _pieces(X.clear_divisions().map_partitions(_join, y.clear_divisions(), **unchecked))
+
+
+def _pair_by_counting(features: list[Any], labels: list[Any]) -> list[Any]:
+    """Cuts the labels where the features are cut."""
+    cuts, own = (np.cumsum([0, *compute(map(dask.delayed(len), s))]) for s in (features, labels))
+    if cuts[-1] != own[-1]:
+        raise ValueError(f"X has {cuts[-1]} rows but y has {own[-1]}. {_ALIKE}")
+    parts = []
+    for piece, (start, stop) in zip(features, pairwise(cuts), strict=True):
+        homes = np.flatnonzero((own[:-1] < stop) & (own[1:] > start)).tolist() or [0]
+        some = [labels[i].iloc[max(start - own[i], 0) : stop - own[i]] for i in homes]
+        parts.append(dask.delayed(_join)(piece, dask.delayed(pd.concat)(some)))
+    return parts
+
+
 def _pieces(collection: Any) -> list[Any]:
-    pieces = collection.to_delayed()
+    # Rows are known by position from pass to pass, and a disk shuffle orders them afresh each time.
+    method = get_default_shuffle_method()
+    with dask.config.set({"dataframe.shuffle.method": "tasks" if method == "disk" else method}):
+        pieces = collection.to_delayed()
     return list(pieces.ravel() if isinstance(pieces, np.ndarray) else pieces)
-
-
-def _split(frame: Any, name: Any) -> tuple[Any, Any]:
-    return frame.drop(columns=LABEL), frame[LABEL].rename(name)
 
 
 def _drop(part: tuple[Any, Any], names: list[Any]) -> tuple[Any, Any]:
@@ -121,8 +152,8 @@ def _drop(part: tuple[Any, Any], names: list[Any]) -> tuple[Any, Any]:
 
 def _join(X: Any, y: Any) -> tuple[Any, Any]:
     if X.shape[0] != len(y):
-        raise ValueError(f"A chunk of X has {X.shape[0]} rows but y's has {len(y)}.")
-    return X, y
+        raise ValueError(f"A partition of X has {X.shape[0]} rows but y's has {len(y)}. {_ALIKE}")
+    return X, y.set_axis(X.index) if hasattr(X, "index") else y
 
 
 def _count_labels(y: Any) -> tuple[Labels | None, int]:

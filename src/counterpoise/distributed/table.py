@@ -6,6 +6,7 @@ from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from counterpoise._neighbors import Geometry, Space
 from counterpoise._neighbors.spread import Spread, spread_of
@@ -143,9 +144,26 @@ def select(values: Any, rows: Rows | Mask) -> Any:
 def concatenate(pieces: Sequence[Any]) -> Any:
     if isinstance(pieces[0], np.ndarray):
         return np.concatenate(pieces)
-    from dask.dataframe.dispatch import concat
+    if pieces[0].ndim == 1:
+        kind = _united(pieces)
+        return pd.concat([piece.astype(kind) for piece in pieces] if kind else pieces)
+    names = pieces[0].select_dtypes("category")
+    kinds = {name: kind for name in names if (kind := _united([p[name] for p in pieces]))}
+    return pd.concat([piece.astype(kinds) for piece in pieces] if kinds else pieces)
 
-    return concat(list(pieces))  # Unlike pandas' own, it unites the pieces' categories.
+
+def _united(columns: Sequence[Any]) -> Any:
+    """A dtype with all the columns' categories, or None if pandas needs no help to join them."""
+    first, *rest = kinds = [column.dtype for column in columns]
+    if not all(isinstance(kind, pd.CategoricalDtype) for kind in kinds):
+        return None
+    if all(kind == first for kind in rest):
+        return None
+    # A partition with no value at all may have categories of any type.
+    levels, *more = [kind.categories for kind in kinds if len(kind.categories)] or [
+        first.categories
+    ]
+    return pd.CategoricalDtype(levels.append(more).unique(), first.ordered)
 
 
 def _survey(part: tuple[Any, Any], _: int, settings: tuple[Array, int, Any]) -> _Findings:
