@@ -121,3 +121,64 @@ def test_bad_input_names_its_cause(table, command, message, tmp_path, capsys):
     (tmp_path / "keyed" / "year=2024").mkdir(parents=True)
     assert main(command.split()) == 1
     assert message in capsys.readouterr().err
+
+
+def save_parts(parts, suffix, tmp_path):
+    (tmp_path / "parts").mkdir()
+    for number, part in enumerate(parts):
+        getattr(part, f"to_{suffix}")(f"parts/{number}.{suffix}", index=False)
+
+
+def assert_read_as_one_file(whole, suffix, capsys):
+    getattr(whole, f"to_{suffix}")(f"whole.{suffix}", index=False)
+    options = "--target", "y", "--method", "enn"
+    run(capsys, "resample", f"whole.{suffix}", "--output", "one.parquet", *options)
+    run(capsys, "resample", "parts", "--output", "out", *options)
+    pd.testing.assert_frame_equal(pd.read_parquet("out"), pd.read_parquet("one.parquet"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_files_and_columns_may_be_empty(suffix, tmp_path, capsys):
+    whole = make_table("mixed")
+    whole.loc[:199, ["town", "day"]] = None
+    blank = whole[:200].assign(town=np.nan, day=np.nan)
+    save_parts([whole[:0], blank, whole[200:]], suffix, tmp_path)
+    (tmp_path / "parts" / f"9.{suffix}").touch()
+    assert_read_as_one_file(whole, suffix, capsys)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_late_cells_settle_codes_and_dates(suffix, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(folder, "_SAMPLE_ROWS", 1)
+    place = np.arange(400) % 200
+    whole = make_table("floats").assign(
+        zip=np.where(place > 150, "01234", (12345 + place % 5).astype(str)),
+        day=[f"{1 + day:02}/01/2020" for day in place // 10],
+    )
+    save_parts([whole[:200], whole[200:]], suffix, tmp_path)
+    assert_read_as_one_file(whole, suffix, capsys)
+
+
+@pytest.mark.parametrize(("row", "place"), [(203, "line 5 of 1.csv"), (300, "1.csv: Column 'b'")])
+def test_a_bad_cell_is_named_with_its_file(row, place, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(folder, "_SAMPLE_ROWS", 1)
+    whole = make_table("floats").astype({"b": object})
+    whole.loc[row, "b"] = "oops"
+    save_parts([whole[:200], whole[200:]], "csv", tmp_path)
+    assert main(["diagnose", "parts", "--quick"]) == 1
+    assert place in " ".join(capsys.readouterr().err.split())
+
+
+def test_no_folder_is_passed_over_in_silence(tmp_path):
+    names = "a=1.csv", "more/b.csv", "_temporary/c.csv"
+    for name in (*(f"data/{name}" for name in names), "keyed/year=2024/d.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    for pattern in ("data/**/*.csv", "data/**"):
+        assert [file.name for file in folder._list_files(pattern)] == ["a=1.csv", "b.csv"]
+    for path in ("data", "data/*"):
+        with pytest.raises(ValueError, match="'more', whose files would be left out"):
+            folder._list_files(path)
+    with pytest.raises(ValueError, match="'year=2024'"):
+        folder._list_files("keyed/*/*.csv")
+    assert len(folder._list_files("keyed/year=2024")) == 1

@@ -1,9 +1,11 @@
 """A folder or glob of files as one partitioned table, typed as a single file would be."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from glob import glob
+from glob import glob, has_magic
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,19 +16,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from counterpoise._table.categories import to_categories
-from counterpoise._table.cells import Spelling, distinct
+from counterpoise._table.cells import Spelling, distinct, matches
 from counterpoise._table.load import Dataset, refuse_infinities, to_dataset
 from counterpoise._table.parquet import read_parquet, row_group_runs
 from counterpoise._table.read import PARQUET_START, open_sheet
 from counterpoise._table.sheet import FilePath, Key, Sheet, counted, listed
 from counterpoise._table.target import choose_target
-from counterpoise._table.typed import type_columns
+from counterpoise._table.typed import is_text, type_columns
 from counterpoise._types import Rows
 from counterpoise.distributed.clusters import compute, share
 from counterpoise.distributed.partitions import MAX_CLASSES, Partitions
 
 _PIECE_CELLS = 4_000_000
 _SAMPLE_ROWS = 20_000
+_TELLING = {
+    r"\d+$": r"^(0\d\d+|\d{20,})$",
+    r"\d\d?[-/.]\d\d?[-/.]\d\d": r"^(\d\d?[-/.])?(1[3-9]|[23]\d)[-/.]",
+}
+"""Among cells of each form, one that settles the column: a code, or a day that is no month."""
 
 
 class Piece(NamedTuple):
@@ -54,13 +61,23 @@ class Template:
         """The sheet's rows, typed. Rows with no label stay, so that positions hold."""
         like = self.sample
         known = {name: like.kinds[name] for name in (like.table if with_ids else like.X)}
-        table, kinds, _ = type_columns(sheet, [*known], like.spelling, like=known)
-        X = table[list(like.X)] if with_ids else table
-        refuse_infinities(X, sheet)
+        with _naming(sheet):
+            table, kinds, _ = type_columns(sheet, [*known], like.spelling, like=known)
+            X = table[list(like.X)] if with_ids else table
+            refuse_infinities(X, sheet)
         text, codes = distinct(sheet.columns[like.target])
         places, names = pd.factorize(np.array([*map(self.labels.get, text.to_pylist())], object))
         y = pd.Series(pd.Categorical.from_codes(places[codes], names), name=like.target)
         return replace(like, X=X, y=y, table=table, sheet=sheet, kinds=like.kinds | kinds)
+
+
+@contextmanager
+def _naming(sheet: Sheet) -> Iterator[None]:
+    """A line's number is no use without its file."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{sheet.file}: {error}") from error
 
 
 class Folder(NamedTuple):
@@ -86,17 +103,24 @@ def open_folder(
     """Takes the options of `load_dataset`. Reads each file once, for its labels and a sample."""
     files, spelling = _list_files(path), Spelling.of(missing, decimal, dates)
     pieces = [piece for file in files for piece in _cut(file, layout)]
+    rule = share((target, drop, spelling, max(_SAMPLE_ROWS // max(len(pieces), 1), 50)))
+    looks = compute(dask.delayed(_look)(share(piece), rule) for piece in pieces)
+    pieces = [piece for piece, look in zip(pieces, looks, strict=True) if look]
     if not pieces:
-        raise ValueError(f"The files of {path} have column names but no rows of data.")
+        raise ValueError(f"The files of {path} have no rows of data.")
     sheets = [dask.delayed(Piece.open)(share(piece)) for piece in pieces]
-    rule = share((target, drop, spelling, max(_SAMPLE_ROWS // len(pieces), 50)))
-    samples, tallies, sizes = zip(
-        *compute(dask.delayed(_look)(s, rule) for s in sheets), strict=True
-    )
+    samples, tallies, sizes = zip(*filter(None, looks), strict=True)
 
     name = Path(path).name or str(path)
     sheet = replace(stack_sheets(samples), file=name, ends_abruptly=False)
-    sample = to_dataset(sheet, spelling, target, positive, drop, categorical)
+    try:
+        sample = to_dataset(sheet, spelling, target, positive, drop, categorical)
+    except ValueError:
+        # Again, with places that name the file, for a message that points at a cell.
+        places = [f"{place} of {part.file}" for part in samples for place in part.positions]
+        named = replace(sheet, positions=np.array(places))
+        to_dataset(named, spelling, target, positive, drop, categorical)
+        raise
     text, codes = distinct(sample.sheet.columns[sample.target])
     labels = dict(zip(text.take(codes).to_pylist(), sample.y.tolist(), strict=True))
     tally = pd.concat(tallies)
@@ -124,8 +148,9 @@ def stack_sheets(sheets: Sequence[Sheet]) -> Sheet:
                 f"{listed(odd)}. Name the files with a pattern, such as 'data/*.parquet'."
             )
     tables = [pa.table({n: _plain(cells) for n, cells in s.columns.items()}) for s in sheets]
+    schemas = borrow_types([(table.schema, blank_columns(table)) for table in tables])
     try:
-        table = pa.concat_tables(tables, promote_options="permissive")
+        table = pa.concat_tables(map(recast, tables, schemas), promote_options="permissive")
     except pa.ArrowException as error:
         raise ValueError(f"The files disagree on a column's type: {error}") from error
     columns = {name: table[name] for name in first.columns}
@@ -136,6 +161,31 @@ def stack_sheets(sheets: Sequence[Sheet]) -> Sheet:
     return replace(first, columns=columns, positions=positions)
 
 
+def blank_columns(table: Any) -> set[str]:
+    return {name for name in table.column_names if table[name].null_count == len(table)}
+
+
+def borrow_types(parts: Sequence[tuple[Any, set[str]]]) -> list[Any]:
+    """Each part's schema. The type of a blank column is an accident, so it takes another part's."""
+    filled = {field.name: field for own, blank in parts for field in own if field.name not in blank}
+    spare = {field.name: field for field in parts[0][0]} | filled
+    return [
+        pa.schema([spare[field.name] if field.name in blank else field for field in own])
+        for own, blank in parts
+    ]
+
+
+def recast(table: Any, schema: Any) -> Any:
+    blank = blank_columns(table)
+    columns = [
+        pa.nulls(len(table), field.type)
+        if field.name in blank
+        else table[field.name].cast(field.type)
+        for field in schema
+    ]
+    return pa.table(columns, schema=schema)
+
+
 def _plain(cells: Any) -> Any:
     return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
 
@@ -143,18 +193,36 @@ def _plain(cells: Any) -> Any:
 def _list_files(path: FilePath) -> list[Path]:
     """In name order, with part.2 before part.10. Hidden files and markers are not data."""
     place = Path(path).expanduser()
-    found = place.iterdir() if place.is_dir() else map(Path, glob(str(place), recursive=True))
-    entries = [entry for entry in found if not entry.name.startswith((".", "_"))]
-    if keyed := [
-        part for entry in entries for part in entry.parts[len(place.parts) - 1 :] if "=" in part
-    ]:
+    if place.is_dir():
+        root, found = place, list(place.iterdir())
+    else:
+        root = Path(*takewhile(lambda part: not has_magic(part), place.parts))
+        found = [*map(Path, glob(str(place), recursive=True))]
+    entries = [
+        entry
+        for entry in found
+        if not any(part.startswith((".", "_")) for part in entry.relative_to(root).parts)
+    ]
+    files = [entry for entry in entries if entry.is_file()]
+    homes = {home for file in files for home in file.relative_to(root).parents}
+    unread = {entry.relative_to(root) for entry in entries if entry.is_dir()} - homes
+    if keyed := sorted(home.name for home in homes | unread if "=" in home.name):
         raise ValueError(
             f"{path} is split into folders such as {keyed[0]!r}, whose column is not in the files. "
             "Read it with dask.dataframe.read_parquet and use the Python functions."
         )
-    if not (files := [entry for entry in entries if entry.is_file()]):
+    if full := sorted(str(home) for home in unread if _holds_data(root / home)):
+        raise ValueError(
+            f"{path} takes in the folder {full[0]!r}, whose files would be left out. Name the "
+            f"files with a pattern, such as '{root / '**' / '*.parquet'}'."
+        )
+    if not files:
         raise ValueError(f"There is no file in {path}.")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+
+
+def _holds_data(folder: Path) -> bool:
+    return any(entry.is_file() or _holds_data(entry) for entry in folder.glob("[!._]*"))
 
 
 def _cut(path: Path, layout: dict[str, Any]) -> list[Piece]:
@@ -162,14 +230,21 @@ def _cut(path: Path, layout: dict[str, Any]) -> list[Piece]:
         is_parquet = file.read(len(PARQUET_START)) == PARQUET_START
     if is_parquet:
         return [Piece(path, groups, layout) for groups in row_group_runs(path, _PIECE_CELLS)]
-    return [Piece(path, None, layout)]
+    return [Piece(path, None, layout)] if path.stat().st_size else []
 
 
-def _look(sheet: Sheet, rule: tuple[Any, Any, Spelling, int]) -> tuple[Sheet, Any, int]:
+def _look(piece: Piece, rule: tuple[Any, Any, Spelling, int]) -> tuple[Sheet, Any, int] | None:
     """A sample of the labelled rows; how often each label's cell occurs; and the rows in all.
 
-    The sample has every label, and two values of any column that has two.
+    The sample has every label, and two values of any column that has two. None if the file has
+    only a header, as the empty partitions of other programs do.
     """
+    try:
+        sheet = piece.open()
+    except ValueError as error:
+        if str(error).endswith("no rows of data."):
+            return None
+        raise
     target, drop, spelling, size = rule
     name, _ = choose_target(sheet, target, sheet.find_all(drop))
     text, codes = distinct(sheet.columns[name])
@@ -181,6 +256,7 @@ def _look(sheet: Sheet, rule: tuple[Any, Any, Spelling, int]) -> tuple[Sheet, An
     rows = (to_categories(text, codes, spelling)[0].codes >= 0).nonzero()[0]
     chosen = [rows[:size], rows[pd.Series(codes[rows]).drop_duplicates().index]]
     chosen += [_first_change(cells, rows, size) for cells in sheet.columns.values()]
+    chosen += [_first_telling(cells, rows) for cells in sheet.columns.values()]
     tally = pd.Series(np.bincount(codes[rows], minlength=len(text)), text.to_pylist())
     return sheet.take(np.unique(np.concatenate(chosen))), tally, len(sheet)
 
@@ -190,6 +266,17 @@ def _first_change(cells: Any, rows: Rows, seen: int) -> Rows:
         return rows[:0]
     codes = distinct(cells)[1][rows]
     return rows[np.flatnonzero(codes != codes[0])[:1]]
+
+
+def _first_telling(cells: Any, rows: Rows) -> Rows:
+    first = _plain(cells[:50])
+    if is_text(first):
+        cell = next(filter(None, first.to_pylist()), "").strip()
+        for form, telling in _TELLING.items():
+            if re.match(form, cell):
+                text = _plain(cells).fill_null("")
+                return rows[np.flatnonzero(matches(text, telling)[rows])[:1]]
+    return rows[:0]
 
 
 def _emptied(sample: Dataset) -> Dataset:

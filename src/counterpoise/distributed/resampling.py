@@ -18,13 +18,21 @@ from counterpoise._table.write import atomic_folder, check_output_folder
 from counterpoise._types import Array, Ints
 from counterpoise.distributed import sampling
 from counterpoise.distributed.clusters import compute, share
-from counterpoise.distributed.folder import Folder, Template, open_folder, stack_sheets
+from counterpoise.distributed.folder import (
+    Folder,
+    Template,
+    blank_columns,
+    borrow_types,
+    open_folder,
+    recast,
+    stack_sheets,
+)
 from counterpoise.distributed.outline import Keep, Outline
 from counterpoise.distributed.partitions import codes_of
 from counterpoise.resampling import aim, carry_out
 
-_Written = tuple[Any, int, int]
-"""A part's schema, its distinct original rows, and its synthetic rows."""
+_Written = tuple[tuple[Any, set[str]], int, int]
+"""A part's schema and blank columns, its distinct original rows, and its synthetic rows."""
 
 
 def resample_folder(
@@ -82,8 +90,8 @@ def _write_parts(
     schemas, kept, synthetic = zip(*compute(tasks), strict=True)
     if not all(path.exists() for path in paths):
         raise ValueError(f"The workers do not share {draft.parent} with this machine.")
-    schema = _common_schema(schemas)
-    odd = [path for path, own in zip(paths, schemas, strict=True) if own != schema]
+    schema = _common_schema(borrow_types(schemas))
+    odd = [path for path, (own, _) in zip(paths, schemas, strict=True) if own != schema]
     compute(dask.delayed(_recast)(path, share(schema)) for path in odd)
     return sum(kept), sum(synthetic)
 
@@ -106,7 +114,8 @@ def _write_new(parents: Dataset, recipes: Recipes, provenance: bool, path: Path)
 def _write(plan: Plan, data: Dataset, provenance: bool, path: Path) -> _Written:
     table, _, synthetic = carry_out(plan, data, provenance, as_text=False, n_jobs=1)
     _save(table, path)
-    return table.schema, int(np.count_nonzero(np.diff(plan.kept, prepend=-1))), synthetic
+    kept = int(np.count_nonzero(np.diff(plan.kept, prepend=-1)))
+    return (table.schema, blank_columns(table)), kept, synthetic
 
 
 def _save(table: Any, path: Path) -> None:
@@ -128,4 +137,4 @@ def _common_schema(schemas: Sequence[Any]) -> Any:
 
 
 def _recast(path: Path, schema: Any) -> None:
-    _save(pq.read_table(path).select(schema.names).cast(schema), path)
+    _save(recast(pq.read_table(path), schema), path)
