@@ -9,6 +9,7 @@ import pytest
 
 from counterpoise.cli import main
 from counterpoise.distributed import clusters, folder, resampling
+from counterpoise.distributed.listing import list_files
 from tests.distributed.tables import make_table
 from tests.distributed.test_diagnosis import assert_close, exact_parts
 
@@ -105,8 +106,9 @@ def test_nothing_appears_if_a_part_fails(table, tmp_path, capsys, monkeypatch):
     ("command", "message"),
     [
         ("resample parts --output parts", "is not empty"),
-        ("resample parts --output whole.csv", "is a file"),
-        ("resample parts --output out --method all-knn", "no distributed form"),
+        ("resample parts --output whole.csv", "names a file"),
+        ("resample parts --output new.csv", "names a file"),
+        ("resample parts --output out --method all-knn", "For a folder, use random-over, smote"),
         ("resample parts --output out --method smote+enn", "no distributed form"),
         ("diagnose nothing*.csv", "no file in"),
         ("diagnose parts --target label", "no column 'label'"),
@@ -121,6 +123,15 @@ def test_bad_input_names_its_cause(table, command, message, tmp_path, capsys):
     (tmp_path / "keyed" / "year=2024").mkdir(parents=True)
     assert main(command.split()) == 1
     assert message in capsys.readouterr().err
+
+
+def test_a_label_by_position_must_be_one_column_in_every_file(tmp_path, capsys):
+    part = pd.DataFrame({"x": np.arange(40.0) % 7, "flag": [0, 1] * 20, "y": list("aaab") * 10})
+    save_parts([part, part[["x", "y", "flag"]]], "csv", tmp_path)
+    assert main(["diagnose", "parts", "--quick"]) == 1
+    assert "the label could be 'y', 'flag'" in " ".join(capsys.readouterr().err.split())
+    assert main(["diagnose", "parts", "--quick", "--target", "y"]) == 0
+    assert "80 rows" in capsys.readouterr().out
 
 
 def save_parts(parts, suffix, tmp_path):
@@ -175,10 +186,10 @@ def test_no_folder_is_passed_over_in_silence(tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     for pattern in ("data/**/*.csv", "data/**"):
-        assert [file.name for file in folder._list_files(pattern)] == ["a=1.csv", "b.csv"]
+        assert [file.name for file in list_files(pattern)] == ["a=1.csv", "b.csv"]
     for path in ("data", "data/*"):
         with pytest.raises(ValueError, match="'more', whose files would be left out"):
-            folder._list_files(path)
+            list_files(path)
     with pytest.raises(ValueError, match="'year=2024'"):
-        folder._list_files("keyed/*/*.csv")
-    assert len(folder._list_files("keyed/year=2024")) == 1
+        list_files("keyed/*/*.csv")
+    assert len(list_files("keyed/year=2024")) == 1

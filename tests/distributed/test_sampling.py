@@ -25,6 +25,7 @@ from counterpoise.over_sampling import (
     BorderlineSMOTE,
     RandomOverSampler,
 )
+from counterpoise.pipeline import make_pipeline
 from counterpoise.under_sampling import (
     AllKNN,
     EditedNearestNeighbours,
@@ -183,6 +184,7 @@ def test_the_pool_keeps_exactly_the_highest_scores():
         (lambda X, y: EasyEnsembleClassifier().fit(X, y, y), "no form with sample_weight"),
         (AdaCostClassifier().fit, "no distributed form"),
         (ResampledClassifier(SMOTE(), LogisticRegression()).fit, "distributed form"),
+        (make_pipeline(SMOTE(), LogisticRegression()).fit, "no distributed form"),
         (compare, "distributed form"),
     ],
 )

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from counterpoise._sampling import Donors, Plan, Recipes
 from counterpoise._table.columns import to_columns
+from counterpoise.over_sampling import SMOTE, RandomOverSampler
 
 
 def between(*gaps, seed=0, neighbor=1, **more):
@@ -271,3 +272,12 @@ def test_pandas_arrays_come_back_as_they_came(kind):
     y = kind([5, 6])
     followed = Plan(2, new=between(0.5)).follow(y)
     assert (type(followed), followed.dtype, followed.tolist()) == (type(y), y.dtype, [5, 6, 5])
+
+
+@pytest.mark.parametrize("sampler", [RandomOverSampler(), SMOTE(k_neighbors=1)])
+def test_masked_cells_are_refused_rather_than_unmasked(sampler):
+    X, y = np.ma.masked_equal([[1.0], [-999], [3], [4], [5]], -999), [0, 0, 0, 1, 1]
+    with pytest.raises(TypeError, match="masked cells"):
+        sampler.fit_resample(X, y)
+    with pytest.raises(TypeError, match="masked cells"):
+        to_columns(X)

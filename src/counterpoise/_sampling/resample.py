@@ -4,6 +4,7 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from counterpoise._dispatch import refuse_dask
 from counterpoise._sampling.parameters import ParameterError, check_methods
 from counterpoise._sampling.plan import Plan, count_rows, is_pandas
 from counterpoise._sampling.recipes import Recipes
@@ -44,6 +45,7 @@ def check_sampler(name: str, sampler: Any, *methods: str) -> None:
 
 def length_of(value: Any) -> int | None:
     """The rows of a table or a column; None for anything else."""
+    refuse_dask(value)
     if shape := getattr(value, "shape", None):
         return int(shape[0])
     is_column = hasattr(value, "__len__") and not isinstance(value, str | bytes | dict | set)

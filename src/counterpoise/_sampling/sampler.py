@@ -12,7 +12,7 @@ from counterpoise._sampling.parameters import check_choice, check_seed
 from counterpoise._sampling.plan import Plan
 from counterpoise._sampling.strategy import resolve_strategy
 from counterpoise._sampling.targets import read_target
-from counterpoise._table.columns import Columns, Layout, is_sparse, to_columns
+from counterpoise._table.columns import Columns, Layout, is_sparse, refuse_masked, to_columns
 from counterpoise._table.labels import Labels
 
 
@@ -232,6 +232,7 @@ def table_shape(X: Any) -> tuple[int, int]:
             f"This needs the table in memory, but got a lazy {type(X).__name__}. Collect it first, "
             "with .collect() or .compute(). Only fit_resample has a distributed form."
         )
+    refuse_masked(X)
     shape = X.shape if hasattr(X, "shape") or is_sparse(X) else np.asarray(X, dtype=object).shape
     if len(shape) != 2 or 0 in shape:
         to_columns(X)  # Raises the error that says what is wrong.

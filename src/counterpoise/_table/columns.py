@@ -129,7 +129,13 @@ def check_width(width: int, like: Layout | None) -> None:
         raise ValueError(f"X has {width} features, but the fitted table had {like.width}.")
 
 
+def refuse_masked(X: Any) -> None:
+    if isinstance(X, np.ndarray) and hasattr(X, "mask") and X.mask.any():
+        raise TypeError("X has masked cells. Pass X.astype(float).filled(np.nan) instead.")
+
+
 def _as_matrix(X: Any) -> Array:
+    refuse_masked(X)
     matrix = np.asarray(X)
     if matrix.dtype.kind in "US" and not isinstance(X, np.ndarray):
         matrix = np.asarray(X, dtype=object)  # A list of mixed rows would otherwise be all text.

@@ -26,6 +26,10 @@ _FOREIGN = {
 _FORMATS = "Save it as CSV (plain or gzipped), Parquet, xlsx or ARFF."
 
 
+class NoRowsError(ValueError):
+    """A file holds a header and nothing else."""
+
+
 def read_table(
     path: FilePath,
     *,
@@ -127,7 +131,7 @@ def open_sheet(
         else:
             cells = read_delimited(path.name, data, separator, header)
     if len(cells) == 0 or not cells.columns:
-        raise ValueError(f"{path.name} has column names but no rows of data.")
+        raise NoRowsError(f"{path.name} has column names but no rows of data.")
     return cells
 
 

@@ -89,8 +89,8 @@ def atomic_path(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> Iterator[
 def check_output_folder(path: FilePath) -> None:
     path = Path(path)
     if not path.is_dir():
-        if path.exists():
-            raise ValueError(f"{path} is a file, but this output is a folder of Parquet files.")
+        if path.exists() or path.name.lower().endswith((*_FORMATS.keys() - {".parquet"},)):
+            raise ValueError(f"{path} names a file, but this output is a folder of Parquet files.")
         check_output(path)
     elif any(path.iterdir()):
         raise ValueError(f"{path} is not empty, and is never overwritten. Name a new folder.")

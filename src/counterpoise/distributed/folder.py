@@ -1,31 +1,29 @@
 """A folder or glob of files as one partitioned table, typed as a single file would be."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from glob import glob, has_magic
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import dask
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from counterpoise._table.categories import to_categories
 from counterpoise._table.cells import Spelling, distinct, matches
 from counterpoise._table.load import Dataset, refuse_infinities, to_dataset
 from counterpoise._table.parquet import read_parquet, row_group_runs
-from counterpoise._table.read import PARQUET_START, open_sheet
+from counterpoise._table.read import PARQUET_START, NoRowsError, open_sheet
 from counterpoise._table.sheet import FilePath, Key, Sheet, counted, listed
 from counterpoise._table.target import choose_target
 from counterpoise._table.typed import is_text, type_columns
 from counterpoise._types import Rows
 from counterpoise.distributed.clusters import compute, share
+from counterpoise.distributed.listing import list_files
 from counterpoise.distributed.partitions import MAX_CLASSES, Partitions
+from counterpoise.distributed.stacking import decoded, stack_sheets
 
 _PIECE_CELLS = 4_000_000
 _SAMPLE_ROWS = 20_000
@@ -101,7 +99,7 @@ def open_folder(
     **layout: Any,
 ) -> Folder:
     """Takes the options of `load_dataset`. Reads each file once, for its labels and a sample."""
-    files, spelling = _list_files(path), Spelling.of(missing, decimal, dates)
+    files, spelling = list_files(path), Spelling.of(missing, decimal, dates)
     pieces = [piece for file in files for piece in _cut(file, layout)]
     rule = share((target, drop, spelling, max(_SAMPLE_ROWS // max(len(pieces), 1), 50)))
     looks = compute(dask.delayed(_look)(share(piece), rule) for piece in pieces)
@@ -113,6 +111,11 @@ def open_folder(
 
     name = Path(path).name or str(path)
     sheet = replace(stack_sheets(samples), file=name, ends_abruptly=False)
+    if len(targets := dict.fromkeys(tally.name for tally in tallies)) > 1:
+        raise ValueError(
+            f"The files order their columns differently, so the label could be {listed(targets)}. "
+            "Give its name with --target."
+        )
     try:
         sample = to_dataset(sheet, spelling, target, positive, drop, categorical)
     except ValueError:
@@ -139,92 +142,6 @@ def open_folder(
     return Folder(partitions, sheets, template)
 
 
-def stack_sheets(sheets: Sequence[Sheet]) -> Sheet:
-    first = sheets[0]
-    for sheet in sheets:
-        if odd := sorted(set(sheet.columns) ^ set(first.columns)):
-            raise ValueError(
-                f"{first.file} and {sheet.file} are not parts of one table: only one of them has "
-                f"{listed(odd)}. Name the files with a pattern, such as 'data/*.parquet'."
-            )
-    tables = [pa.table({n: _plain(cells) for n, cells in s.columns.items()}) for s in sheets]
-    schemas = borrow_types([(table.schema, blank_columns(table)) for table in tables])
-    try:
-        table = pa.concat_tables(map(recast, tables, schemas), promote_options="permissive")
-    except pa.ArrowException as error:
-        raise ValueError(f"The files disagree on a column's type: {error}") from error
-    columns = {name: table[name] for name in first.columns}
-    for name, cells in first.columns.items():
-        if pa.types.is_dictionary(cells.type):
-            columns[name] = pc.dictionary_encode(columns[name])
-    positions = np.concatenate([sheet.positions for sheet in sheets])
-    return replace(first, columns=columns, positions=positions)
-
-
-def blank_columns(table: Any) -> set[str]:
-    return {name for name in table.column_names if table[name].null_count == len(table)}
-
-
-def borrow_types(parts: Sequence[tuple[Any, set[str]]]) -> list[Any]:
-    """Each part's schema. The type of a blank column is an accident, so it takes another part's."""
-    filled = {field.name: field for own, blank in parts for field in own if field.name not in blank}
-    spare = {field.name: field for field in parts[0][0]} | filled
-    return [
-        pa.schema([spare[field.name] if field.name in blank else field for field in own])
-        for own, blank in parts
-    ]
-
-
-def recast(table: Any, schema: Any) -> Any:
-    blank = blank_columns(table)
-    columns = [
-        pa.nulls(len(table), field.type)
-        if field.name in blank
-        else table[field.name].cast(field.type)
-        for field in schema
-    ]
-    return pa.table(columns, schema=schema)
-
-
-def _plain(cells: Any) -> Any:
-    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
-
-
-def _list_files(path: FilePath) -> list[Path]:
-    """In name order, with part.2 before part.10. Hidden files and markers are not data."""
-    place = Path(path).expanduser()
-    if place.is_dir():
-        root, found = place, list(place.iterdir())
-    else:
-        root = Path(*takewhile(lambda part: not has_magic(part), place.parts))
-        found = [*map(Path, glob(str(place), recursive=True))]
-    entries = [
-        entry
-        for entry in found
-        if not any(part.startswith((".", "_")) for part in entry.relative_to(root).parts)
-    ]
-    files = [entry for entry in entries if entry.is_file()]
-    homes = {home for file in files for home in file.relative_to(root).parents}
-    unread = {entry.relative_to(root) for entry in entries if entry.is_dir()} - homes
-    if keyed := sorted(home.name for home in homes | unread if "=" in home.name):
-        raise ValueError(
-            f"{path} is split into folders such as {keyed[0]!r}, whose column is not in the files. "
-            "Read it with dask.dataframe.read_parquet and use the Python functions."
-        )
-    if full := sorted(str(home) for home in unread if _holds_data(root / home)):
-        raise ValueError(
-            f"{path} takes in the folder {full[0]!r}, whose files would be left out. Name the "
-            f"files with a pattern, such as '{root / '**' / '*.parquet'}'."
-        )
-    if not files:
-        raise ValueError(f"There is no file in {path}.")
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
-
-
-def _holds_data(folder: Path) -> bool:
-    return any(entry.is_file() or _holds_data(entry) for entry in folder.glob("[!._]*"))
-
-
 def _cut(path: Path, layout: dict[str, Any]) -> list[Piece]:
     with path.open("rb") as file:
         is_parquet = file.read(len(PARQUET_START)) == PARQUET_START
@@ -241,10 +158,8 @@ def _look(piece: Piece, rule: tuple[Any, Any, Spelling, int]) -> tuple[Sheet, An
     """
     try:
         sheet = piece.open()
-    except ValueError as error:
-        if str(error).endswith("no rows of data."):
-            return None
-        raise
+    except NoRowsError:
+        return None
     target, drop, spelling, size = rule
     name, _ = choose_target(sheet, target, sheet.find_all(drop))
     text, codes = distinct(sheet.columns[name])
@@ -258,7 +173,7 @@ def _look(piece: Piece, rule: tuple[Any, Any, Spelling, int]) -> tuple[Sheet, An
     chosen += [_first_change(cells, rows, size) for cells in sheet.columns.values()]
     chosen += [_first_telling(cells, rows) for cells in sheet.columns.values()]
     tally = pd.Series(np.bincount(codes[rows], minlength=len(text)), text.to_pylist())
-    return sheet.take(np.unique(np.concatenate(chosen))), tally, len(sheet)
+    return sheet.take(np.unique(np.concatenate(chosen))), tally.rename(name), len(sheet)
 
 
 def _first_change(cells: Any, rows: Rows, seen: int) -> Rows:
@@ -269,12 +184,12 @@ def _first_change(cells: Any, rows: Rows, seen: int) -> Rows:
 
 
 def _first_telling(cells: Any, rows: Rows) -> Rows:
-    first = _plain(cells[:50])
+    first = decoded(cells[:50])
     if is_text(first):
         cell = next(filter(None, first.to_pylist()), "").strip()
         for form, telling in _TELLING.items():
             if re.match(form, cell):
-                text = _plain(cells).fill_null("")
+                text = decoded(cells).fill_null("")
                 return rows[np.flatnonzero(matches(text, telling)[rows])[:1]]
     return rows[:0]
 

@@ -18,18 +18,11 @@ from counterpoise._table.write import atomic_folder, check_output_folder
 from counterpoise._types import Array, Ints
 from counterpoise.distributed import sampling
 from counterpoise.distributed.clusters import compute, share
-from counterpoise.distributed.folder import (
-    Folder,
-    Template,
-    blank_columns,
-    borrow_types,
-    open_folder,
-    recast,
-    stack_sheets,
-)
+from counterpoise.distributed.folder import Folder, Template, open_folder
 from counterpoise.distributed.outline import Keep, Outline
 from counterpoise.distributed.partitions import codes_of
-from counterpoise.resampling import aim, carry_out
+from counterpoise.distributed.stacking import blank_columns, borrow_types, recast, stack_sheets
+from counterpoise.resampling import METHODS, aim, carry_out
 
 _Written = tuple[tuple[Any, set[str]], int, int]
 """A part's schema and blank columns, its distinct original rows, and its synthetic rows."""
@@ -47,10 +40,14 @@ def resample_folder(
     sampler, *others = samplers
     if others:
         raise ValueError("A chain of methods has no distributed form. Run them one at a time.")
-    try:
-        sampling.check_supported(sampler)
-    except TypeError as error:
-        raise ValueError(str(error)) from None
+    if type(sampler) not in sampling.METHODS:
+        kinds = {kind.__name__ for kind in sampling.METHODS}
+        names = [name for name, kind in METHODS.items() if kind.partition(".")[2] in kinds]
+        raise ValueError(
+            f"This method has no distributed form. For a folder, use {', '.join(names)}. Or, if "
+            "the table fits in memory, save it as one file."
+        )
+    sampling.check_supported(sampler)
     check_output_folder(output)
     folder = open_folder(path, **reading)
     sample, classes = folder.template.sample, folder.partitions.classes

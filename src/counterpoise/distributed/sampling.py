@@ -13,7 +13,7 @@ from counterpoise.distributed.partitions import Partitions
 
 Method = Callable[[Any, Partitions, dict[int, int]], Outline]
 
-_METHODS: dict[type, Method] = {
+METHODS: dict[type, Method] = {
     under.RandomUnderSampler: shrinking.at_random,
     under.NearMiss: shrinking.near_miss,
     under.EditedNearestNeighbours: shrinking.edit,
@@ -36,10 +36,10 @@ def resample(sampler: Any, X: Any, y: Any) -> tuple[Any, Any]:
 
 def check_supported(sampler: Any) -> None:
     name, parameters = type(sampler).__name__, sampler.get_params(deep=False)
-    if type(sampler) not in _METHODS:
+    if type(sampler) not in METHODS:
         raise TypeError(
             f"{name} has no distributed form. These do: "
-            f"{', '.join(kind.__name__ for kind in _METHODS)}. Or, if the table fits in memory, "
+            f"{', '.join(kind.__name__ for kind in METHODS)}. Or, if the table fits in memory, "
             "gather it yourself with .compute()."
         )
     sampler._check_parameters()
@@ -59,4 +59,4 @@ def outline(sampler: Any, partitions: Partitions) -> Outline:
     sampler.sampling_strategy_ = wanted
     vars(sampler).pop("plan_", None)
     targets = {code: wanted[name] for code, name in enumerate(names) if name in wanted}
-    return _METHODS[type(sampler)](sampler, partitions, targets)
+    return METHODS[type(sampler)](sampler, partitions, targets)
