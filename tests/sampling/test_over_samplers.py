@@ -220,3 +220,17 @@ def test_coordinates_of_many_levels_are_sparse_and_keep_the_distances():
 def test_a_bad_seed_is_named(seed):
     with pytest.raises(ValueError, match="random_state"):
         SMOTE(random_state=seed).fit_resample(*clouds())
+
+
+@pytest.mark.parametrize("class_sized_k", [False, True])
+def test_empty_columns_put_no_other_row_in_danger(class_sized_k):
+    rng = np.random.default_rng(0)
+    y = rng.random(700) < 0.3
+    X = (2 * rng.normal(size=(700, 2)) + 2 * y[:, None]).round()
+    found = []
+    for table in (X, np.pad(X, ((0, 0), (0, 70))), sparse.csr_array(X)):
+        sampler = BorderlineSMOTE(class_sized_k=class_sized_k)
+        sampler.fit_resample(table, y)
+        found.append(sampler.in_danger_indices[True].tolist())
+    assert found[0] == found[1] == found[2]
+    assert 20 < len(found[0]) < y.sum()

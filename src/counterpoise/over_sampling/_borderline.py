@@ -13,6 +13,9 @@ from counterpoise.over_sampling._draw import Parents
 from counterpoise.over_sampling._interpolator import BorderInterpolator, Order, outvoted
 from counterpoise.overlap.measures import class_sized_k
 
+_WIDE = 64
+"""From about this many columns nothing is pruned, so one search is quicker than two votes."""
+
 
 class BorderlineSMOTE(BorderInterpolator):
     """SMOTE from the rows in danger: at least half their neighbours are enemies, but not all.
@@ -99,7 +102,11 @@ class BorderlineSMOTE(BorderInterpolator):
     def _in_danger(self, space: Space, order: Order) -> Rows:
         space, m = self._border(space)
         k = int(class_sized_k(m, space.counts)[order.code]) if self.class_sized_k else m
-        rows = order.rows[outvoted(space, order.rows, k, at_least=(k + 1) // 2)]
+        half, columns = (k + 1) // 2, space.columns
+        if type(space) is Space and (columns.is_sparse or columns.layout.width >= _WIDE):
+            danger, noise = (space.tally(order.rows, [k, m]).at_least([half, m]) > 0.5).T
+            return order.rows.compress(danger & ~noise)
+        rows = order.rows[outvoted(space, order.rows, k, at_least=half)]
         return rows[~outvoted(space, rows, m, at_least=m)]
 
     def _check_parameters(self) -> None:
