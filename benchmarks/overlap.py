@@ -28,6 +28,8 @@ def scikit_learn(X):
 
 
 def peers(X, y):
+    # If faiss is loaded before scikit-learn's first brute search, that search runs at half speed.
+    scikit_learn(np.eye(20))
     import faiss
     from pykdtree.kdtree import KDTree
     from scipy.spatial import cKDTree
