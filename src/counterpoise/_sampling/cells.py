@@ -11,6 +11,7 @@ import pandas as pd
 
 from counterpoise._sampling.arrays import build_array
 from counterpoise._sampling.recipes import Recipes
+from counterpoise._table.frames import to_utc
 from counterpoise._types import Array, Rows
 
 _NO_ROWS = np.empty(0, np.intp)
@@ -112,7 +113,7 @@ def _moments(known: Any, column: Any, whole_days: bool) -> _Plain:
         moments = pd.DatetimeIndex(made)
         return moments if zone is None else moments.tz_localize("UTC").tz_convert(zone)
 
-    universal = pd.DatetimeIndex(pd.to_datetime(known, utc=True)).tz_localize(None)
+    universal = pd.DatetimeIndex(to_utc(known)).tz_localize(None)
     if zone is not None:
         local = universal.tz_localize("UTC").tz_convert(zone).tz_localize(None)
         if local.is_normalized:  # Whole days on the zone's own clock.

@@ -101,10 +101,17 @@ def to_codes(values: Any, known: Array | None = None) -> tuple[Ints, Array]:
     return np.append(places, MISSING).astype(np.int32)[codes], known
 
 
+def to_utc(column: Any) -> Any:
+    """Dates or moments as UTC. Left to itself, pandas 2 would overflow on 9999-12-31."""
+    if column.dtype == object and pd.api.types.infer_dtype(column) == "date":
+        column = column.astype("M8[us]")
+    return pd.to_datetime(column, utc=True)
+
+
 def _to_numbers(column: Any, kind: str) -> Floats:
     day = pd.Timedelta(days=1)
     if kind in _DATE_KINDS:
-        column = (pd.to_datetime(column, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")) / day
+        column = (to_utc(column) - pd.Timestamp(0, unit="s", tz="UTC")) / day
     elif kind in _DURATION_KINDS:
         column = pd.to_timedelta(column) / day
     try:
