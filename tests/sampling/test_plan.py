@@ -281,3 +281,9 @@ def test_masked_cells_are_refused_rather_than_unmasked(sampler):
         sampler.fit_resample(X, y)
     with pytest.raises(TypeError, match="masked cells"):
         to_columns(X)
+
+
+@pytest.mark.parametrize("dtype", [object, "M8[s]", "M8[us]"])
+def test_the_last_day_of_the_calendar_counts_in_days(dtype):
+    X = pd.DataFrame({"until": pd.Series([dt.date(1970, 1, 2), dt.date.max]).astype(dtype)})
+    assert to_columns(X).numbers.ravel().tolist() == [1, 2_932_896]

@@ -109,7 +109,7 @@ def to_utc(column: Any) -> Any:
 
 
 def _to_numbers(column: Any, kind: str) -> Floats:
-    day = pd.Timedelta(days=1)
+    day = pd.Timedelta(days=1).as_unit("s")  # In nanoseconds, far dates would overflow unnoticed.
     if kind in _DATE_KINDS:
         column = (to_utc(column) - pd.Timestamp(0, unit="s", tz="UTC")) / day
     elif kind in _DURATION_KINDS:
