@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,7 @@ def _merge_spellings(
     short_words = all(len(values[p]) > 2 or values[p].lower() in _SHORT_WORDS for p in present)
 
     def key(value: str) -> str:
+        value = normalize("NFKC", value)  # Full-width letters, for one.
         if whole := re.fullmatch(r"(-?\d+)[.,]0{1,2}", value):
             return whole[1]
         usual = value in {value.lower(), value.upper(), value.title(), value.capitalize()}
