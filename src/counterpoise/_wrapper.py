@@ -16,7 +16,6 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from counterpoise._arguments import check_weights, class_totals, fit_labels, per_class
-from counterpoise._dispatch import refuse_dask
 from counterpoise._sampling import Plan, Recipes
 from counterpoise._sampling.parameters import warn
 from counterpoise._sampling.plan import count_rows
@@ -69,7 +68,6 @@ class Training:
     def checked(cls, X: Any, y: Any, sample_weight: Any, params: dict[str, Any]) -> "Training":
         if not hasattr(X, "shape") and not hasattr(X, "__len__"):
             X = np.asarray(X)
-        refuse_dask(X)
         labels = fit_labels(y, length_of(X))
         if sample_weight is not None:
             sample_weight = check_weights(sample_weight, len(labels.codes))

@@ -14,7 +14,6 @@ from counterpoise._table.columns import Columns, to_columns
 from counterpoise._table.labels import Labels
 from counterpoise._types import Floats, Rows
 from counterpoise.under_sampling._base import lowest_rows, select_by_class
-from counterpoise.under_sampling._forest_votes import held_out_proba
 
 
 class InstanceHardnessThreshold(Sampler):
@@ -97,6 +96,8 @@ class InstanceHardnessThreshold(Sampler):
         """The held-out probability of each row's own class."""
         from sklearn.ensemble import RandomForestClassifier
         from sklearn.model_selection import StratifiedKFold, check_cv, cross_val_predict
+
+        from counterpoise.under_sampling._forest_votes import held_out_proba
 
         random = check_random_state(self.random_state)
         if self.estimator is None:
