@@ -1,6 +1,7 @@
 """A file as features and labels, with the place of each row and notes on how it was read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
@@ -147,12 +148,10 @@ def load_like(path: FilePath, like: Dataset, group: str | None = None, **layout:
     ids = [name for name in unused if name in (*like.roles.ids, group) or has_id_name(name)]
     ids = [name for name in ids if name in sheet.columns]
     known = {name: like.kinds[name] for name in like.X.columns}
-    try:
+    with naming(sheet):
         X, kinds, notes = type_columns(sheet, [*known], like.spelling, like=known)
         refuse_infinities(X, sheet)
         _refuse_other_units(X, kinds, like)
-    except ValueError as error:
-        raise ValueError(f"{sheet.file}: {error}") from error
     keys, key_kinds, _ = type_columns(sheet, ids, like.spelling, categorical=ids)
     return replace(
         like,
@@ -165,6 +164,15 @@ def load_like(path: FilePath, like: Dataset, group: str | None = None, **layout:
         sheet=sheet,
         kinds=kinds | key_kinds,
     )
+
+
+@contextmanager
+def naming(sheet: Sheet) -> Iterator[None]:
+    """A line's number is no use without its file."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{sheet.file}: {error}") from error
 
 
 def _refuse_other_units(X: Any, kinds: dict[str, Kind], like: Dataset) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from counterpoise._neighbors import Space
+from counterpoise._neighbors.twins import fingerprints
 from counterpoise._sampling.parameters import check_count
 from counterpoise._table.columns import Columns
 from counterpoise._table.frames import to_codes
@@ -130,8 +130,7 @@ def _group_codes(groups: Any, n_rows: int, ordered: bool) -> Ints:
 def _originals(columns: Columns, labels: Labels) -> Rows:
     """For each row, the first row of its class that it is a copy of."""
     codes = labels.codes
-    prints = Space(columns, codes, n_jobs=1).fingerprints
-    twins = find_copies(prints, columns, codes != labels.counts.argmax())
+    twins = find_copies(fingerprints(columns), columns, codes != labels.counts.argmax())
     keys = twins * len(labels.counts) + codes
     _, first, places = np.unique(keys, return_index=True, return_inverse=True)
     return first[places]

@@ -1,8 +1,7 @@
 """A folder or glob of files as one partitioned table, typed as a single file would be."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +12,7 @@ import pandas as pd
 
 from counterpoise._table.categories import to_categories
 from counterpoise._table.cells import Spelling, distinct, matches
-from counterpoise._table.load import Dataset, refuse_infinities, to_dataset
+from counterpoise._table.load import Dataset, naming, refuse_infinities, to_dataset
 from counterpoise._table.parquet import read_parquet, row_group_runs
 from counterpoise._table.read import PARQUET_START, NoRowsError, open_sheet
 from counterpoise._table.sheet import FilePath, Key, Sheet, counted, listed
@@ -59,7 +58,7 @@ class Template:
         """The sheet's rows, typed. Rows with no label stay, so that positions hold."""
         like = self.sample
         known = {name: like.kinds[name] for name in (like.table if with_ids else like.X)}
-        with _naming(sheet):
+        with naming(sheet):
             table, kinds, _ = type_columns(sheet, [*known], like.spelling, like=known)
             X = table[list(like.X)] if with_ids else table
             refuse_infinities(X, sheet)
@@ -67,15 +66,6 @@ class Template:
         places, names = pd.factorize(np.array([*map(self.labels.get, text.to_pylist())], object))
         y = pd.Series(pd.Categorical.from_codes(places[codes], names), name=like.target)
         return replace(like, X=X, y=y, table=table, sheet=sheet, kinds=like.kinds | kinds)
-
-
-@contextmanager
-def _naming(sheet: Sheet) -> Iterator[None]:
-    """A line's number is no use without its file."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{sheet.file}: {error}") from error
 
 
 class Folder(NamedTuple):
